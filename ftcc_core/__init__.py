@@ -1,0 +1,51 @@
+"""Text classification by compression. The names in `__all__` are public; all else is private."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ftcc_core.errors import DataError, FtccError, FtccWarning, ModelError, OptionError, PluginError
+from ftcc_core.plugin.hookspec import API_VERSION, Description, LabelMatrix, Phrases, hookimpl
+from ftcc_core.plugin.options import Option, Options, byte_count
+from ftcc_core.plugin.registry import plugin_names, register_plugin
+
+if TYPE_CHECKING:
+    from ftcc_core.classifier import Classifier
+    from ftcc_core.kernels import kernel
+
+__all__ = [
+    "API_VERSION",
+    "Classifier",
+    "DataError",
+    "Description",
+    "FtccError",
+    "FtccWarning",
+    "LabelMatrix",
+    "ModelError",
+    "Option",
+    "OptionError",
+    "Options",
+    "Phrases",
+    "PluginError",
+    "byte_count",
+    "hookimpl",
+    "kernel",
+    "plugin_names",
+    "register_plugin",
+]
+
+# Imported on first use, so that `import ftcc_core` costs little more than numpy and pluggy.
+_LAZY = {
+    "Classifier": "classifier",
+    "kernel": "kernels",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'ftcc_core' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"ftcc_core.{_LAZY[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

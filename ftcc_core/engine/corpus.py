@@ -1,0 +1,82 @@
+"""Training texts with numbered classes, and the texts that are held out for calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ftcc_core.plugin.hookspec import LabelMatrix
+
+FOLDS = 5
+FEWEST_HELD_OUT = 200
+MOST_HELD_OUT = 2000
+
+
+class Fold(NamedTuple):
+    train: np.ndarray
+    held: np.ndarray
+
+
+@dataclass(frozen=True)
+class Corpus:
+    texts: Sequence[str]
+    labels: LabelMatrix
+    names: list[Any]
+    """The label of each class, without the reference class of a multi-label corpus."""
+
+    @cached_property
+    def label_rows(self) -> np.ndarray:
+        """The text that each entry of `labels.indices` belongs to."""
+        return np.repeat(np.arange(len(self.texts)), np.diff(self.labels.indptr))
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.labels.indices, minlength=len(self.names))
+
+    def class_rows(self, rows: np.ndarray) -> list[np.ndarray]:
+        """For each class, those of `rows` that have it, in file order."""
+        wanted = np.isin(self.label_rows, rows)
+        classes = self.labels.indices[wanted]
+        ends = np.cumsum(np.bincount(classes, minlength=self.labels.classes))
+        return np.split(self.label_rows[wanted][np.argsort(classes, kind="stable")], ends[:-1])
+
+    def truth(self, rows: np.ndarray) -> np.ndarray:
+        """Which classes each of `rows` has, as booleans: rows × named classes."""
+        truth = np.zeros((len(rows), len(self.names)), bool)
+        for place, row in enumerate(rows):
+            truth[place, self.labels.indices[self.labels.indptr[row] : self.labels.indptr[row + 1]]] = True
+        return truth
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """A fifth of each class, or several fifths of a small corpus. Copies of a text stay together.
+
+        A class with one distinct text is never held out. If all are such, the one fold tests on its training texts.
+        """
+        first_seen: dict[str, int] = {}
+        original = np.fromiter(map(first_seen.setdefault, self.texts, range(len(self.texts))), np.int64)
+        rows = np.arange(len(self.texts))
+        strata = np.full(len(rows), -1)
+        rare_last = np.argsort(-self.counts[self.labels.indices], kind="stable")
+        strata[self.label_rows[rare_last]] = self.labels.indices[rare_last]
+
+        random = np.random.default_rng(0)
+        distinct = random.permutation(rows[original == rows])
+        distinct = distinct[np.argsort(strata[distinct], kind="stable")]
+        distinct = distinct[np.bincount(strata[distinct] + 1)[strata[distinct] + 1] > 1]
+        if not len(distinct):
+            return [Fold(rows, rows[:MOST_HELD_OUT])]
+        stride = max(FOLDS, len(distinct) // MOST_HELD_OUT)
+        count = min(FOLDS, len(distinct), -(-FEWEST_HELD_OUT * stride // len(distinct)))
+        held = [np.sort(distinct[start::stride]) for start in range(count)]
+        return [Fold(rows[~np.isin(original, part)], part) for part in held]
+
+    @cached_property
+    def held_rows(self) -> np.ndarray:
+        return np.concatenate([fold.held for fold in self.folds])
+
+    @property
+    def has_held_out(self) -> bool:
+        return len(self.folds[0].train) < len(self.texts)

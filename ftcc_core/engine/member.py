@@ -1,0 +1,54 @@
+"""What every trained member offers the engine."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ftcc_core.engine.corpus import Corpus
+from ftcc_core.engine.spec import MemberSpec
+from ftcc_core.plugin.hookspec import Phrases
+
+
+def to_bytes(text: str) -> bytes:
+    """A text as codecs see it. Line ends, outer space and the Unicode form must not change an answer."""
+    return unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n")).encode("utf-8", "surrogatepass")
+
+
+class Member(ABC):
+    """A compressor with its options and trained dictionaries. It never changes, and threads may share it.
+
+    `layout` is the JSON data that is saved beside the dictionaries. It may come from a damaged file, so a
+    constructor checks it and raises `ValueError`.
+    """
+
+    def __init__(self, spec: MemberSpec, classes: int, dictionaries: list[bytes], layout: dict[str, Any]) -> None:
+        self.spec, self.classes, self.dictionaries, self.layout = spec, classes, dictionaries, layout
+
+    @classmethod
+    @abstractmethod
+    def train(cls, spec: MemberSpec, corpus: Corpus, max_bytes: int | None, n_jobs: int) -> tuple[Self, np.ndarray]:
+        """The member trained on all texts, and the sizes of `corpus.held_rows` when each fold is left out.
+
+        `max_bytes` bounds the dictionaries together. Where it is too small, they are as small as they can be.
+        """
+
+    @abstractmethod
+    def sizes(self, texts: Sequence[str], shortlist: np.ndarray | None = None, n_jobs: int = 1) -> np.ndarray:
+        """Bits as finite float64, texts × classes. Where `shortlist` is false, the value does not matter."""
+
+    def exact_sizes(self, texts: Sequence[str], shortlist: np.ndarray | None = None, n_jobs: int = 1) -> np.ndarray:
+        """Like `sizes`, but no class is dropped early for being far behind."""
+        return self.sizes(texts, shortlist, n_jobs)
+
+    def phrases(self, text: str) -> Phrases | None:
+        """The text's sizes split among its phrases, where the compressor can tell."""
+        return None
+
+    def notes(self) -> list[str]:
+        """What a user should know of this member, a sentence each."""
+        return ["Its dictionaries hold training text that anyone with the model can read."] * (
+            self.spec.plugin.description.keeps_text
+        )

@@ -1,0 +1,38 @@
+"""Compiles numba kernels the same way for the engine and for plugins."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _CompileNotice(event.Listener):
+    told = False
+
+    def on_start(self, event: event.Event) -> None:
+        if not self.told:
+            self.told = True
+            logging.getLogger("ftcc").info("Compiling for this machine. Later runs start at once.")
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
+
+def kernel(**settings: Any) -> Callable[[Function], Function]:
+    """Like `numba.njit`: it releases the GIL, and is cached on disk where a cache folder is writable."""
+
+    def compiled(function: Function) -> Function:
+        dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **settings})(function)
+        with suppress(RuntimeError):
+            dispatcher.enable_caching()
+        return cast(Function, dispatcher)
+
+    return compiled

@@ -1,0 +1,1 @@
+"""How compressors plug in: the hooks, their options and the registry."""

@@ -1,0 +1,57 @@
+import gzip
+import json
+import random
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+TOPICS = {
+    "billing": "invoice refund charge payment receipt subscription price card overdue discount",
+    "login": "password account locked reset username sign verification code session access",
+    "shipping": "parcel delivery courier tracking address warehouse package delayed arrived customs",
+}
+FILLER = "please help with my the this is not why has again today we need our since yesterday"
+
+
+def make_texts(per_class, seed=0, topics=TOPICS):
+    """Easy synthetic tickets: topic words among filler."""
+    rng = random.Random(seed)
+    texts, labels = [], []
+    for _ in range(per_class):
+        for label, topic in topics.items():
+            words = rng.choices(topic.split(), k=rng.randint(4, 8)) + rng.choices(FILLER.split(), k=rng.randint(3, 9))
+            rng.shuffle(words)
+            texts.append(" ".join(words))
+            labels.append(label)
+    return texts, labels
+
+
+@pytest.fixture(scope="session")
+def tickets():
+    return make_texts(40)
+
+
+@pytest.fixture(scope="session")
+def new_tickets():
+    return make_texts(15, seed=1)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Reads a half of a public data set as (texts, labels), and skips the test where the data are absent."""
+
+    def read(name, half):
+        path = SHARED_DATA / name / f"{half}.jsonl.gz"
+        if not path.exists():
+            pytest.skip("needs the public data sets in ../shared/data")
+        with gzip.open(path, "rt", encoding="utf-8") as lines:
+            rows = [json.loads(line) for line in lines]
+        return [row["text"] for row in rows], [row.get("label", row.get("labels")) for row in rows]
+
+    return read
