@@ -1,0 +1,1 @@
+"""Judging a fitted model: scores, thresholds, confidence bands and telling phrases."""

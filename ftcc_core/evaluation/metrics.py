@@ -1,0 +1,153 @@
+"""Scores of predictions against true labels, as plain data. It needs no model, so peers are scored the same way."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+CALIBRATION_BINS = 15
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    label: Any
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+@dataclass(frozen=True)
+class Confusion:
+    label: Any
+    predicted: Any
+    count: int
+
+
+@dataclass(frozen=True)
+class Scores:
+    n: int
+    accuracy: float
+    """The share of texts whose label, or whole set of labels, is right."""
+    macro_f1: float
+    micro_f1: float
+    weighted_f1: float
+    text_precision: float
+    """The share of a text's predicted labels that are true, averaged over texts. No prediction scores 0."""
+    classes: list[ClassScore]
+    """Each label that is true of some text or predicted for one."""
+    confusions: list[Confusion]
+    """Each pair of a missed label and a wrong one, the commonest first."""
+
+
+@dataclass(frozen=True)
+class ReliabilityBin:
+    probability: float
+    accuracy: float
+    count: int
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What comes of answering only at or above a confidence."""
+
+    min_confidence: float
+    coverage: float
+    accuracy: float
+    count: int
+
+
+def label_list(label: Any) -> list[Any]:
+    """The distinct labels of one text, whether it has none, one or several."""
+    if isinstance(label, set | frozenset):
+        return sorted(label, key=str)
+    if isinstance(label, list | tuple | np.ndarray):
+        return list(dict.fromkeys(label))
+    return [] if label is None else [label]
+
+
+def label_matcher(classes: Iterable[Any]) -> Callable[[Any], Any]:
+    """Maps a label to the class that it names, though a file typed it otherwise: "3" for 3, "Billing" for "billing"."""
+    classes = list(classes)
+    exact = {**{str(name): name for name in classes}, **{name: name for name in classes}}
+    folded = {str(name).casefold(): name for name in classes}
+    return lambda label: exact.get(label, exact.get(str(label), folded.get(str(label).strip().casefold(), label)))
+
+
+def is_right(labels: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:
+    pairs = zip(labels, predicted, strict=True)
+    return np.array([set(label_list(true)) == set(label_list(said)) for true, said in pairs], bool)
+
+
+def _ratio(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+def score(labels: Sequence[Any], predicted: Sequence[Any]) -> Scores:
+    """Each item of both is a label, a list of labels, or None."""
+    rows = [(label_list(true), label_list(said)) for true, said in zip(labels, predicted, strict=True)]
+    support = Counter(label for true, _ in rows for label in true)
+    claims = Counter(label for _, said in rows for label in said)
+    hits = Counter(label for true, said in rows for label in said if label in true)
+    confused = Counter(
+        (missed, wrong)
+        for true, said in rows
+        for missed in true
+        for wrong in said
+        if missed not in said and wrong not in true
+    )
+    classes = [
+        ClassScore(
+            label,
+            precision=_ratio(hits[label], claims[label]),
+            recall=_ratio(hits[label], support[label]),
+            f1=_ratio(2 * hits[label], claims[label] + support[label]),
+            support=support[label],
+        )
+        for label in sorted(support | claims, key=str)
+    ]
+    return Scores(
+        n=len(rows),
+        accuracy=_ratio(int(is_right(labels, predicted).sum()), len(rows)),
+        macro_f1=_ratio(sum(row.f1 for row in classes), len(classes)),
+        micro_f1=_ratio(2 * hits.total(), claims.total() + support.total()),
+        weighted_f1=_ratio(sum(row.f1 * row.support for row in classes), support.total()),
+        text_precision=_ratio(sum(_ratio(len({*true} & {*said}), len(said)) for true, said in rows), len(rows)),
+        classes=classes,
+        confusions=[Confusion(missed, wrong, count) for (missed, wrong), count in confused.most_common()],
+    )
+
+
+def reliability(probability: np.ndarray, right: np.ndarray) -> list[ReliabilityBin]:
+    """Mean probability and accuracy in each of 15 bins of equal width that holds a text."""
+    bins = np.clip(np.ceil(probability * CALIBRATION_BINS), 1, CALIBRATION_BINS)
+    groups = [bins == number for number in np.unique(bins)]
+    return [
+        ReliabilityBin(float(probability[rows].mean()), float(right[rows].mean()), int(rows.sum())) for rows in groups
+    ]
+
+
+def calibration_error(bins: Sequence[ReliabilityBin]) -> float:
+    gaps = sum(abs(row.probability - row.accuracy) * row.count for row in bins)
+    return _ratio(gaps, sum(row.count for row in bins))
+
+
+def _all_cuts(confidence: np.ndarray, right: np.ndarray) -> list[Cut]:
+    """One for each distinct confidence, the highest first: no threshold can part texts that tie."""
+    values, group, counts = np.unique(-confidence, return_inverse=True, return_counts=True)
+    rows = zip(values.tolist(), np.cumsum(counts).tolist(), np.cumsum(np.bincount(group, right)).tolist(), strict=True)
+    return [Cut(-value, count / len(confidence), hits / count, count) for value, count, hits in rows]
+
+
+def coverage_curve(confidence: np.ndarray, right: np.ndarray, points: int = 20) -> list[Cut]:
+    """Accuracy on the most confident texts, at evenly spaced shares of all texts."""
+    cuts = _all_cuts(confidence, right)
+    wanted = np.arange(1, points + 1) * len(confidence) / points
+    return [cuts[place] for place in np.unique(np.searchsorted([cut.count for cut in cuts], wanted))]
+
+
+def cut_for_precision(confidence: np.ndarray, right: np.ndarray, precision: float) -> Cut | None:
+    """The cut that answers the most texts with at least this share right, if any does."""
+    return next((cut for cut in reversed(_all_cuts(confidence, right)) if cut.accuracy >= precision), None)
