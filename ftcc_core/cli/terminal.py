@@ -1,0 +1,112 @@
+"""What a person sees: results on standard output; notices and progress bars on standard error."""
+
+import io
+import json
+import logging
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from ftcc_core.progress import Advance, unwatched, watched_by
+from ftcc_core.wording import visible
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def say(message: str) -> None:
+    """One line on standard error."""
+    print(visible(message.strip()), file=sys.stderr, flush=True)
+
+
+def show(line: str = "") -> None:
+    """One line of a result."""
+    print(visible(line))
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def console() -> "Console":
+    """A console on standard output that reads no markup. Pass users' text through `visible` first."""
+    from rich.console import Console
+
+    width = None if sys.stdout.isatty() else 200
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
+    """A table of any values, safely. Floats get three decimals, and columns of numbers align right."""
+    from rich import box
+    from rich.table import Table
+
+    cells = [[_cell(value) for value in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for position, name in enumerate(header):
+        numeric = all(row[position].lstrip("+-")[:1] in "0123456789" for row in cells)
+        table.add_column(visible(name), justify="right" if numeric else "left", overflow="fold")
+    for row in cells:
+        table.add_row(*row)
+    if title:
+        show(title)
+    console().print(table)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return "" if value is None else visible(str(value))
+
+
+class _Bars:
+    """Draws a bar for each open task, and clears it when the task ends."""
+
+    def __init__(self) -> None:
+        self.progress: Any = None
+
+    @contextmanager
+    def __call__(self, description: str, total: float | None) -> Iterator[Advance]:
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+        outermost = self.progress is None
+        if outermost:
+            columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+            errors = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+            self.progress = Progress(
+                *columns, TimeElapsedColumn(), console=errors, transient=True, redirect_stdout=sys.stdout.isatty()
+            )
+            self.progress.start()
+        progress = self.progress
+        bar = progress.add_task(visible(description), total=total)
+        try:
+            yield lambda amount: progress.advance(bar, amount)
+        finally:
+            progress.remove_task(bar)
+            if outermost:
+                progress.stop()
+                self.progress = None
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """While open, warnings and the library's notices are plain lines, and a terminal shows progress."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger, notices = logging.getLogger("ftcc"), _Notices()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(notices)
+    try:
+        with warnings.catch_warnings(), watched_by(_Bars() if sys.stderr.isatty() else unwatched):
+            warnings.showwarning = lambda message, *details, **more: say(f"Warning: {message}")
+            yield
+    finally:
+        logger.removeHandler(notices)

@@ -1,0 +1,80 @@
+"""Runs a function over many items on a Dask cluster."""
+
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+from uuid import uuid4
+
+from ftcc_core.errors import OptionError
+from ftcc_core.extras import require
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+
+
+def map_in_order(
+    function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item], scheduler: str | None
+) -> Iterator[Result]:
+    """Yields `function(shared, item)` for each item, in order: on the cluster at `scheduler`, or here if that is None.
+
+    `shared` goes to each worker once, also to one that joins later. Only a few items a thread are under way at a
+    time, and those of a worker that dies are done again.
+    """
+    if scheduler is None:
+        yield from (function(shared, item) for item in items)
+        return
+    distributed = require("distributed", "dask")
+
+    class Holder(distributed.WorkerPlugin):  # type: ignore[name-defined]
+        def __init__(self, packed: bytes) -> None:
+            self.packed = packed
+
+        def setup(self, worker: Any) -> None:
+            self.shared = pickle.loads(self.packed)
+
+    name = f"ftcc-{uuid4().hex}"
+    with _connect(distributed, scheduler) as client:
+        client.register_plugin(Holder(pickle.dumps(shared)), name=name)
+        most_pending = 4 * sum(client.nthreads().values())
+        pending: deque[Any] = deque()
+        try:
+            for item in items:
+                # Packed, so that Dask does not search a long list of texts for tasks.
+                pending.append(client.submit(_work, function, name, pickle.dumps(item), pure=False))
+                if len(pending) >= most_pending:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        except (distributed.KilledWorker, distributed.CancelledError) as error:
+            raise OptionError(f"The cluster at {scheduler} lost the work. See its logs. {error}") from None
+        finally:
+            if client.status == "running":
+                client.cancel(list(pending))
+                client.unregister_worker_plugin(name)
+
+
+def _connect(distributed: Any, scheduler: str) -> Any:
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise OptionError(
+            f"No Dask scheduler answers at {scheduler}. Check the address, as in tcp://host:8786."
+        ) from None
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        client.close()
+        raise OptionError(f"The cluster at {scheduler} has no workers. Start one: dask worker {scheduler}") from None
+    return client
+
+
+def _work(function: Callable[[Any, Any], Any], name: str, packed_item: bytes) -> Any:
+    from distributed import get_worker
+
+    holder: Any = get_worker().plugins[name]
+    return function(holder.shared, pickle.loads(packed_item))

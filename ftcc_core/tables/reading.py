@@ -1,0 +1,40 @@
+"""What a user may say about how a file is read."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from unicodedata import normalize
+
+
+class InputFormat(StrEnum):
+    CSV = "csv"
+    TSV = "tsv"
+    JSONL = "jsonl"
+    JSON = "json"
+    PARQUET = "parquet"
+    XLSX = "xlsx"
+    FASTTEXT = "fasttext"
+    LINES = "lines"
+
+
+@dataclass(frozen=True)
+class Reading:
+    text: tuple[str, ...] = ()
+    label: str | None = None
+    label_separator: str | None = None
+    encoding: str = "utf-8"
+    input_format: InputFormat | None = None
+    sheet: str | None = None
+
+    @property
+    def text_names(self) -> tuple[str, ...]:
+        return self.text or ("text",)
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        """The names that the label's column may have, the likeliest first."""
+        return (self.label,) if self.label else ("label", "labels")
+
+
+def folded(name: str) -> str:
+    """The form in which columns' names are compared."""
+    return " ".join(normalize("NFKC", name).casefold().replace("_", " ").split())
