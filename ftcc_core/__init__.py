@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ftcc_core.errors import DataError, FtccError, FtccWarning, ModelError, OptionError, PluginError
+from ftcc_core.plugin.codec import window_dictionary
+from ftcc_core.plugin.codec_native import BatchCoder, CLibrary
 from ftcc_core.plugin.hookspec import API_VERSION, Description, LabelMatrix, Phrases, hookimpl
 from ftcc_core.plugin.options import Option, Options, byte_count
 from ftcc_core.plugin.registry import plugin_names, register_plugin
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "API_VERSION",
+    "BatchCoder",
+    "CLibrary",
     "Classifier",
     "DataError",
     "Description",
@@ -31,6 +35,7 @@ __all__ = [
     "kernel",
     "plugin_names",
     "register_plugin",
+    "window_dictionary",
 ]
 
 # Imported on first use, so that `import ftcc_core` costs little more than numpy and pluggy.
