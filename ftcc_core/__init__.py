@@ -11,7 +11,9 @@ from ftcc_core.plugin.options import Option, Options, byte_count
 from ftcc_core.plugin.registry import plugin_names, register_plugin
 
 if TYPE_CHECKING:
+    from ftcc_core.answers import Decision, Decisions
     from ftcc_core.classifier import Classifier
+    from ftcc_core.engine.reasons import Explanation
     from ftcc_core.kernels import kernel
 
 __all__ = [
@@ -20,7 +22,10 @@ __all__ = [
     "CLibrary",
     "Classifier",
     "DataError",
+    "Decision",
+    "Decisions",
     "Description",
+    "Explanation",
     "FtccError",
     "FtccWarning",
     "LabelMatrix",
@@ -41,6 +46,9 @@ __all__ = [
 # Imported on first use, so that `import ftcc_core` costs little more than numpy and pluggy.
 _LAZY = {
     "Classifier": "classifier",
+    "Decision": "answers",
+    "Decisions": "answers",
+    "Explanation": "engine.reasons",
     "kernel": "kernels",
 }
 

@@ -1,7 +1,7 @@
 """Training texts with numbered classes, and the texts that are held out for calibration."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ftcc_core.plugin.hookspec import LabelMatrix
 FOLDS = 5
 FEWEST_HELD_OUT = 200
 MOST_HELD_OUT = 2000
+MOST_HELD_OUT_CELLS = 2_000_000
 
 
 class Fold(NamedTuple):
@@ -25,6 +26,12 @@ class Corpus:
     labels: LabelMatrix
     names: list[Any]
     """The label of each class, without the reference class of a multi-label corpus."""
+
+    def with_texts(self, texts: Sequence[str]) -> "Corpus":
+        """The same corpus, and the same folds, in another representation."""
+        other = replace(self, texts=texts)
+        vars(other)["folds"] = self.folds
+        return other
 
     @cached_property
     def label_rows(self) -> np.ndarray:
@@ -44,14 +51,15 @@ class Corpus:
 
     def truth(self, rows: np.ndarray) -> np.ndarray:
         """Which classes each of `rows` has, as booleans: rows × named classes."""
-        truth = np.zeros((len(rows), len(self.names)), bool)
-        for place, row in enumerate(rows):
-            truth[place, self.labels.indices[self.labels.indptr[row] : self.labels.indptr[row + 1]]] = True
+        truth, place = np.zeros((len(rows), len(self.names)), bool), np.full(len(self.texts), -1)
+        place[rows] = np.arange(len(rows))
+        places = place[self.label_rows]
+        truth[places[places >= 0], self.labels.indices[places >= 0]] = True
         return truth
 
     @cached_property
     def folds(self) -> list[Fold]:
-        """A fifth of each class, or several fifths of a small corpus. Copies of a text stay together.
+        """Up to a fifth of each class, or several fifths of a small corpus. Copies of a text stay together.
 
         A class with one distinct text is never held out. If all are such, the one fold tests on its training texts.
         """
@@ -66,10 +74,11 @@ class Corpus:
         distinct = random.permutation(rows[original == rows])
         distinct = distinct[np.argsort(strata[distinct], kind="stable")]
         distinct = distinct[np.bincount(strata[distinct] + 1)[strata[distinct] + 1] > 1]
+        most = min(MOST_HELD_OUT, MOST_HELD_OUT_CELLS // self.labels.classes)
         if not len(distinct):
-            return [Fold(rows, rows[:MOST_HELD_OUT])]
-        stride = max(FOLDS, len(distinct) // MOST_HELD_OUT)
-        count = min(FOLDS, len(distinct), -(-FEWEST_HELD_OUT * stride // len(distinct)))
+            return [Fold(rows, random.permutation(rows)[:most])]
+        stride = max(FOLDS, len(distinct) // most)
+        count = min(FOLDS, len(distinct), -(-min(most, FEWEST_HELD_OUT) * stride // len(distinct)))
         held = [np.sort(distinct[start::stride]) for start in range(count)]
         return [Fold(rows[~np.isin(original, part)], part) for part in held]
 

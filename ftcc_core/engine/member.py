@@ -17,6 +17,10 @@ def to_bytes(text: str) -> bytes:
     return unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n")).encode("utf-8", "surrogatepass")
 
 
+def text_lengths(texts: Sequence[str]) -> np.ndarray:
+    return np.fromiter(map(len, map(to_bytes, texts)), np.int64, len(texts))
+
+
 class Member(ABC):
     """A compressor with its options and trained dictionaries. It never changes, and threads may share it.
 
@@ -52,3 +56,17 @@ class Member(ABC):
         return ["Its dictionaries hold training text that anyone with the model can read."] * (
             self.spec.plugin.description.keeps_text
         )
+
+    def summary(self) -> dict[str, Any]:
+        plugin = self.spec.plugin
+        return {
+            "member": self.spec.text,
+            "plugin": plugin.name,
+            "package": plugin.package,
+            "version": plugin.version,
+            "library": plugin.description.library,
+            "options": self.spec.options,
+            "dictionaries": len(self.dictionaries),
+            "bytes": sum(map(len, self.dictionaries)),
+            "notes": self.notes(),
+        }

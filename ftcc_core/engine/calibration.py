@@ -1,0 +1,127 @@
+"""Fits a decision rule to the sizes of texts that were held out of the dictionaries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ftcc_core.engine import decision
+from ftcc_core.engine.corpus import Corpus
+from ftcc_core.engine.logistic import fit_logistic
+from ftcc_core.engine.member import Member, text_lengths
+from ftcc_core.engine.rule import Rule
+
+# A scale stays above zero, so that the smallest size wins even where held-out texts show no skill.
+LEAST_SCALE = 1e-3
+WEAK_RIDGE = 1e-3
+# Learned weights start from the best member alone, and move as far as the held-out texts can justify.
+WEIGHT_RIDGE = 10.0
+LEAST_SPREAD = 0.02
+
+
+def fit_rule(
+    members: Sequence[Member], sizes: np.ndarray, corpus: Corpus, voting: str, weights: Sequence[float] | None
+) -> tuple[Rule, float | None]:
+    """The rule, and its accuracy on the held-out texts, whose `sizes` are texts × members × classes."""
+    truth, multi_label = corpus.truth(corpus.held_rows), corpus.labels.multi_label
+    table = np.array([_fit_scale(sizes[:, m], truth, multi_label) for m in range(len(members))])
+    shares = np.ones(len(members)) if weights is None else np.array(weights, np.float64)
+    scout = -1 if multi_label or voting == "majority" else _scout(members, shares)
+    rarity = [0.0, 0.0]
+    if len(members) > 1 or multi_label:
+        scores = decision.all_member_scores(sizes, table, scout, truth.shape[1])
+        shares = None if voting == "learned" else shares / shares.sum()
+        table[:, decision.WEIGHT], rarity = _fit_weights(scores, truth, corpus, shares)
+    judge = scout if scout >= 0 else int(table[:, decision.WEIGHT].argmax())
+    lengths = text_lengths([corpus.texts[row] for row in corpus.held_rows])
+    evidence = len(truth) if corpus.has_held_out else 1
+    rule = Rule(
+        voting=voting,
+        multi_label=multi_label,
+        counts=corpus.counts.tolist(),
+        members=table.tolist(),
+        scout=scout,
+        judge=judge,
+        doubt=(3 / (evidence + 3)) ** 1.5,
+        familiar=_fit_familiarity(sizes[:, judge, : truth.shape[1]].min(axis=1), lengths, corpus.has_held_out),
+        rarity=rarity,
+        threshold=0.5,
+        may_be_empty=bool((np.diff(corpus.labels.indptr) == 0).any()),
+    )
+    best, _, probabilities = rule.decide(sizes, lengths, rule.offsets)
+    right = truth[np.arange(len(best)), best]
+    if multi_label:
+        rule = replace(rule, threshold=_fit_threshold(rule, best, probabilities, truth))
+        right = (rule.given(best, probabilities, rule.offsets) == truth).all(axis=1)
+    return rule, float(right.mean()) if corpus.has_held_out else None
+
+
+def _scout(members: Sequence[Member], shares: np.ndarray) -> int:
+    """A joint member sizes all classes for the price of one, so it can spare the others most of theirs."""
+    joint = [m for m, member in enumerate(members) if member.spec.plugin.joint]
+    return joint[0] if 0 < len(joint) < len(members) and shares[joint[0]] >= shares.max() else -1
+
+
+def _fit_scale(sizes: np.ndarray, truth: np.ndarray, multi_label: bool) -> np.ndarray:
+    """The row of coefficients that makes one member's sizes log-odds, with a weight of 1."""
+    count = decision.BIAS + 1 if multi_label else decision.REFERENCE
+    # Scores are linear in the coefficients, so unit rows give the features.
+    units = np.eye(count, decision.WEIGHT + 1)
+    features = decision.all_member_scores(np.stack([sizes] * count, axis=1), units, -1, truth.shape[1])
+    spreads = np.sqrt((features**2).mean(axis=(1, 2))) + 1e-9
+    lower = np.array([LEAST_SCALE, LEAST_SCALE, 0, 0, -np.inf][:count])
+    prior = np.array([1.0, 1, 0, 0, 0][:count])
+    features /= spreads[:, None, None]
+    fitted = fit_logistic(features, truth, not multi_label, prior, np.full(count, WEAK_RIDGE), lower)
+    return np.concatenate([fitted / spreads, np.zeros(decision.WEIGHT - count), [1]])
+
+
+def _fit_weights(
+    scores: np.ndarray, truth: np.ndarray, corpus: Corpus, shares: np.ndarray | None
+) -> tuple[np.ndarray, list[float]]:
+    """The members' weights, and the shift by class frequency. With `shares`, only their common factor is fitted."""
+    multi_label = corpus.labels.multi_label
+    if shares is None:
+        hits = np.take_along_axis(truth[None], scores.argmax(axis=2)[..., None], axis=2).sum(axis=(1, 2))
+        prior = (np.arange(len(scores)) == hits.argmax()).astype(np.float64)
+        ridge, lower = np.full(len(scores), WEIGHT_RIDGE), prior * LEAST_SCALE
+    else:
+        scores = np.einsum("m,mtc->tc", shares, scores)[None]
+        prior, ridge, lower = np.ones(1), np.ones(1), np.full(1, LEAST_SCALE)
+    count = len(scores)
+    if multi_label:
+        frequency = np.broadcast_to(np.log(corpus.counts / corpus.counts.sum()), truth.shape)
+        scores = np.concatenate([scores, [np.ones(truth.shape), frequency]])
+        prior, ridge, lower = np.r_[prior, 0, 0], np.r_[ridge, 1, 1], np.r_[lower, -np.inf, -np.inf]
+    fitted = fit_logistic(scores, truth, not multi_label, prior, ridge, lower)
+    return fitted[:count] * (1 if shares is None else shares), fitted[count:].tolist() or [0.0, 0.0]
+
+
+def _fit_familiarity(sizes: np.ndarray, lengths: np.ndarray, held_out: bool) -> list[float]:
+    """The usual log compression ratio and its spread, each as a + b / √bytes."""
+    if not held_out or not lengths.any():
+        return [0.0, 0.0, 1.0, 0.0]
+    sizes, lengths = sizes[lengths > 0], lengths[lengths > 0]
+    ratios, shortness = decision.compression_ratios(sizes, lengths), lengths**-0.5
+
+    def line(values: np.ndarray) -> tuple[float, float]:
+        centred = shortness - shortness.mean()
+        # The added term flattens the line where the texts are few or of one length.
+        slope = (centred * values).sum() / ((centred**2).sum() + shortness.mean() ** 2)
+        return float(values.mean() - slope * shortness.mean()), float(slope)
+
+    usual = line(ratios)
+    deviations = np.abs(ratios - usual[0] - usual[1] * shortness) * np.sqrt(np.pi / 2)
+    base, slope = line(deviations)
+    if slope < 0:
+        base, slope = float(deviations.mean()), 0.0
+    return [*usual, max(base, LEAST_SPREAD + 0.2 / len(ratios)), slope]
+
+
+def _fit_threshold(rule: Rule, best: np.ndarray, probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """The threshold with the best micro-F1, smoothed over its neighbours; of equals, the nearest to a half."""
+    thresholds = np.linspace(0.05, 0.95, 19)
+    answers = (replace(rule, threshold=value).given(best, probabilities, rule.offsets) for value in thresholds)
+    f1 = np.array([2 * (given & truth).sum() / max(given.sum() + truth.sum(), 1) for given in answers])
+    smoothed = np.convolve(f1, [0.25, 0.5, 0.25], "same") - 1e-9 * np.abs(thresholds - 0.5)
+    return round(float(thresholds[smoothed.argmax()]), 2)

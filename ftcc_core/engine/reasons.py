@@ -1,0 +1,73 @@
+"""Why a text got its label: the spans that counted for it and against it, in bits."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ftcc_core.engine import decision
+from ftcc_core.engine.ensemble import Ensemble
+from ftcc_core.engine.member import Member
+
+MOST_STRETCHES = 64
+# A word, cut every few characters where a script has no spaces.
+WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff]{1,2}|\S+")
+
+
+class Span(NamedTuple):
+    """`text[start:end]` costs `bits` fewer in the label than in its rival. Below zero, it counts against."""
+
+    start: int
+    end: int
+    bits: float
+
+
+class MemberReason(NamedTuple):
+    member: str
+    vote: Any
+    weight: float
+    margin: float
+    """The text's size in the rival class less its size in the label's."""
+    spans: list[Span]
+
+
+class Explanation(NamedTuple):
+    label: Any
+    rival: Any
+    """The best other class; None in a multi-label model, where a label competes with not having it."""
+    confidence: float
+    members: list[MemberReason]
+
+
+def member_reasons(ensemble: Ensemble, text: str, label: int, rival: int) -> list[MemberReason]:
+    reasons = []
+    for member, weight in zip(ensemble.members, ensemble.rule.weights, strict=True):
+        seen, starts, ends = member.spec.representation.trace(text)
+        sizes = member.exact_sizes([seen])[0]
+        parts = member.phrases(seen)
+        if parts is None:
+            spans = _leave_each_out(member, seen, label, rival)
+        else:
+            savings = parts.bits[:, rival] - parts.bits[:, label]
+            spans = list(map(Span, parts.starts.tolist(), parts.ends.tolist(), savings.tolist()))
+        spans = [Span(int(starts[start]), int(ends[end - 1]), bits) for start, end, bits in spans if bits]
+        shifts = ensemble.rule.offsets[decision.SHIFT] * (not ensemble.rule.multi_label)
+        vote = ensemble.names[(sizes[: len(shifts)].min() - sizes[: len(shifts)] + shifts).argmax()]
+        reasons.append(MemberReason(member.spec.text, vote, weight, float(sizes[rival] - sizes[label]), spans))
+    return reasons
+
+
+def _leave_each_out(member: Member, text: str, label: int, rival: int) -> list[Span]:
+    """For any compressor: what the margin loses without each stretch of words. These parts need not add up."""
+    words = [match.span() for match in WORD.finditer(text)]
+    step = len(words) // MOST_STRETCHES + 1
+    stretches = [(words[at][0], words[min(at + step, len(words)) - 1][1]) for at in range(0, len(words), step)]
+    both = np.zeros((1, member.classes), bool)
+    both[0, [label, rival]] = True
+
+    def margin(variant: str) -> float:
+        sizes = member.exact_sizes([variant], both)[0]
+        return float(sizes[rival] - sizes[label])
+
+    whole = margin(text)
+    return [Span(start, end, whole - margin(text[:start] + text[end:].lstrip())) for start, end in stretches]

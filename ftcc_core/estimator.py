@@ -1,0 +1,39 @@
+"""What scikit-learn asks of an estimator, without importing it."""
+
+import inspect
+from typing import Any, Self
+
+from ftcc_core.errors import ModelError, OptionError
+
+
+class NotFitted(ModelError, AttributeError):
+    """An `AttributeError` too, so that `hasattr(model, "classes_")` is false before fitting."""
+
+
+class Estimator:
+    _estimator_type = "classifier"
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Self:
+        known = self.get_params()
+        if unknown := params.keys() - known:
+            raise OptionError(f"There is no parameter {unknown.pop()!r}. Choose from: {', '.join(known)}.")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = {name: repr(slot.default) for name, slot in inspect.signature(type(self)).parameters.items()}
+        changed = [f"{name}={value!r}" for name, value in self.get_params().items() if repr(value) != defaults[name]]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(),
+            input_tags=InputTags(one_d_array=True, two_d_array=False, string=True),
+        )
