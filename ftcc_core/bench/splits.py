@@ -1,0 +1,153 @@
+"""Labelled texts, and the ways to cut them into a part to train on and a part to test on."""
+
+import hashlib
+import json
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ftcc_core.errors import DataError, OptionError
+from ftcc_core.evaluation.metrics import label_list, label_matcher
+from ftcc_core.inputs import as_labels, as_texts
+from ftcc_core.wording import counted
+
+
+class Labelled(NamedTuple):
+    texts: list[str]
+    labels: list[Any]
+
+    def take(self, rows: Iterable[int]) -> "Labelled":
+        rows = list(rows)
+        return Labelled([self.texts[row] for row in rows], [self.labels[row] for row in rows])
+
+
+class Split(NamedTuple):
+    train: Labelled
+    test: Labelled
+
+
+def labelled(texts: Any, labels: Any) -> Labelled:
+    """Checked texts, with labels as strings so that results can be saved."""
+    listed = as_texts(texts)
+    if not listed:
+        raise DataError("There are no texts. Each part of a data set needs some.")
+    entries, multi_label = as_labels(labels, len(listed))
+    return Labelled(listed, [[*map(str, entry)] if multi_label else str(entry) for entry in entries])
+
+
+def is_multi_label(labels: Sequence[Any]) -> bool:
+    return isinstance(labels[0], list)
+
+
+def sample_rows(count: int, most: int | None, seed: int = 0) -> np.ndarray:
+    """A seeded sample in file order. A smaller sample is part of a larger one."""
+    return np.sort(np.random.default_rng(seed).permutation(count)[:most])
+
+
+def originals(texts: Sequence[str]) -> np.ndarray:
+    """For each text, the first row that has it. Case, spacing and the Unicode form do not make a new text."""
+    first: dict[str, int] = {}
+    keys = (" ".join(unicodedata.normalize("NFC", text).casefold().split()) for text in texts)
+    return np.array([first.setdefault(key, row) for row, key in enumerate(keys)], np.int64)
+
+
+def dealing_order(data: Labelled, seed: int) -> np.ndarray:
+    """Each row's place among the distinct texts, shuffled and then grouped by (rarest) label. Copies share a place."""
+    original = originals(data.texts)
+    counts = Counter(label for row in data.labels for label in label_list(row))
+    rarity = {label: rank for rank, (label, _) in enumerate(counts.most_common())}
+    distinct = np.random.default_rng(seed).permutation(np.unique(original)).tolist()
+    distinct.sort(key=lambda row: max(map(rarity.__getitem__, label_list(data.labels[row])), default=-1))
+    place = np.zeros(len(original), np.int64)
+    place[distinct] = np.arange(len(distinct))
+    return place[original]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Named texts with one or more splits. Make one with `given` or `cut`."""
+
+    name: str
+    splits: list[Split]
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def given(cls, name: str, train: tuple[Any, Any], test: tuple[Any, Any]) -> "Dataset":
+        """A split that was made elsewhere. Each part is a pair: texts and labels."""
+        training, (texts, labels) = labelled(*train), labelled(*test)
+        match = label_matcher({label for row in training.labels for label in label_list(row)})
+        labels = [[*map(match, row)] if isinstance(row, list) else match(row) for row in labels]
+        split = Split(training, Labelled(texts, labels))
+        trained = len(split.train.texts)
+        overlap = int((originals(split.train.texts + split.test.texts)[trained:] < trained).sum())
+        note = f"{overlap:,} of {len(split.test.texts):,} test texts also stand in the training part."
+        return cls(name, [split], [note] if overlap else [])
+
+    @classmethod
+    def cut(
+        cls,
+        name: str,
+        texts: Any,
+        labels: Any,
+        *,
+        test_share: float = 0.2,
+        folds: int | None = None,
+        in_order: bool = False,
+        seed: int = 0,
+    ) -> "Dataset":
+        """A stratified split, stratified `folds`, or the last rows as the test. Copies of a text never straddle it."""
+        if not 0 < test_share < 1:
+            raise OptionError(f"The test share is {test_share}. Give a number between 0 and 1, such as 0.2.")
+        if folds is not None and (folds < 2 or in_order):
+            raise OptionError("Cross-validation takes 2 folds or more, and cannot keep the file's order.")
+        data, notes = labelled(texts, labels), []
+        if in_order:
+            past = np.arange(len(data.texts)) < round(len(data.texts) * (1 - test_share))
+            new = originals(data.texts) >= past.sum()
+            masks = [(past, new)]
+            if repeats := int((~past & ~new).sum()):
+                notes.append(f"{repeats:,} of the latest texts repeat earlier ones, and are left out of the test.")
+        elif folds is None:
+            place = dealing_order(data, seed)
+            held = np.floor((place + 1) * test_share) > np.floor(place * test_share)
+            masks = [(~held, held)]
+        else:
+            fold = dealing_order(data, seed) % folds
+            masks = [(fold != number, fold == number) for number in range(folds)]
+        if not all(train.any() and test.any() for train, test in masks):
+            raise DataError(f"{name} has too few distinct texts for this split. Add texts, or split it another way.")
+        splits = [Split(data.take(np.flatnonzero(train)), data.take(np.flatnonzero(test))) for train, test in masks]
+        return cls(name, splits, notes)
+
+    def sampled(self, most: int | None, seed: int = 0) -> "Dataset":
+        """The same, tested on a seeded sample of at most `most` texts in all."""
+        if most is None or most >= len(self.tested.texts):
+            return self
+        each = max(1, most // len(self.splits))
+        splits = [Split(train, test.take(sample_rows(len(test.texts), each, seed))) for train, test in self.splits]
+        return Dataset(self.name, splits, [f"The test is a seeded sample of {len(self.tested.texts):,}.", *self.notes])
+
+    @cached_property
+    def tested(self) -> Labelled:
+        """The test parts, one after another."""
+        tests = [split.test for split in self.splits]
+        return Labelled([text for test in tests for text in test.texts], [y for test in tests for y in test.labels])
+
+    @property
+    def summary(self) -> str:
+        trained, tested = len(self.splits[0].train.texts), counted(len(self.tested.texts), "text")
+        if len(self.splits) > 1:
+            return f"Tested on {tested} in {len(self.splits)} folds, each trained on about {trained:,}."
+        return f"Trained on {counted(trained, 'text')} and tested on {tested}."
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for split in self.splits:
+            digest.update(json.dumps(split).encode())
+        return digest.hexdigest()
