@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from ftcc_core.answers import Decision, Decisions
     from ftcc_core.classifier import Classifier
     from ftcc_core.engine.reasons import Explanation
+    from ftcc_core.evaluation.bands import Distillation, distill
+    from ftcc_core.evaluation.evaluate import Evaluation, evaluate
+    from ftcc_core.evaluation.phrases import telling_phrases
     from ftcc_core.kernels import kernel
+    from ftcc_core.plugin.checks import check_plugin
 
 __all__ = [
     "API_VERSION",
@@ -25,6 +29,8 @@ __all__ = [
     "Decision",
     "Decisions",
     "Description",
+    "Distillation",
+    "Evaluation",
     "Explanation",
     "FtccError",
     "FtccWarning",
@@ -36,10 +42,14 @@ __all__ = [
     "Phrases",
     "PluginError",
     "byte_count",
+    "check_plugin",
+    "distill",
+    "evaluate",
     "hookimpl",
     "kernel",
     "plugin_names",
     "register_plugin",
+    "telling_phrases",
     "window_dictionary",
 ]
 
@@ -49,6 +59,12 @@ _LAZY = {
     "Decision": "answers",
     "Decisions": "answers",
     "Explanation": "engine.reasons",
+    "Distillation": "evaluation.bands",
+    "distill": "evaluation.bands",
+    "Evaluation": "evaluation.evaluate",
+    "evaluate": "evaluation.evaluate",
+    "telling_phrases": "evaluation.phrases",
+    "check_plugin": "plugin.checks",
     "kernel": "kernels",
 }
 

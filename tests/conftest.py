@@ -1,3 +1,4 @@
+import csv
 import gzip
 import json
 import random
@@ -5,6 +6,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from ftcc_core import Classifier
+from ftcc_core.demo import TICKETS
+from ftcc_core.plugin import registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -55,3 +60,22 @@ def shared():
         return [row["text"] for row in rows], [row.get("label", row.get("labels")) for row in rows]
 
     return read
+
+
+@pytest.fixture(scope="session")
+def hard(tmp_path_factory):
+    """A model that makes mistakes, its test texts and labels, and a folder that has both as files."""
+    folder = tmp_path_factory.mktemp("hard")
+    with TICKETS.open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    with (folder / "test.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows[150:]])
+    model = Classifier().fit(*zip(*rows[:150], strict=True))
+    model.save(folder / "model.ftcc")
+    return model, *map(list, zip(*rows[150:], strict=True)), folder
+
+
+@pytest.fixture
+def own_plugins(monkeypatch):
+    """Plugins that the test registers are gone after it."""
+    monkeypatch.setattr(registry, "_registered", {})

@@ -14,7 +14,11 @@ from ftcc_core.errors import FtccError
 
 # Each is a module here that holds a function, or a Typer group, of the same name.
 COMMANDS: list[str] = [
-    # one name a line
+    "demo",
+    "evaluate",
+    "explain",
+    "distill",
+    "plugins",
 ]
 
 _ADVICE = {

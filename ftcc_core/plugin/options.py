@@ -50,6 +50,10 @@ class Option:
             kind += f" up to {self.high}"
         return " or ".join([*self.choices, kind])
 
+    @property
+    def default_text(self) -> str:
+        return "" if self.default is None else str(self.default).lower() if self.type is bool else str(self.default)
+
     def parse(self, text: str) -> Any:
         if text.lower() in self.choices:
             return text.lower()

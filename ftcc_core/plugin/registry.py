@@ -1,5 +1,6 @@
 """Finds plugins by entry point, loads each when it is asked for, and calls its hooks."""
 
+import re
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -103,7 +104,7 @@ def _load_installed(name: str) -> Plugin:
         raise PluginError(f"The packages {packages} both provide a compressor named {name!r}. Uninstall one.")
     try:
         namespace = entry.load()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError(
             f"Plugin {name!r} failed to import ({type(error).__name__}: {error}). Reinstall {_package(entry)}."
         ) from error
@@ -125,8 +126,15 @@ def load_plugin(name: str) -> Plugin:
     return _load_installed(name)
 
 
+def check_name(name: str) -> None:
+    """A name must serve in a member, as an entry point and in a package's name."""
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9]+([-_][A-Za-z0-9]+)*", name)):
+        raise PluginError(f"{name!r} cannot name a compressor. Use letters and digits, with - or _ between them.")
+
+
 def register_plugin(name: str, plugin: object, *, replace: bool = False) -> None:
     """Makes an object, class or module with hooks a compressor of this process, without a package."""
+    check_name(name)
     if name in _entry_points():
         raise PluginError(f"An installed compressor is already named {name!r}. Choose another name.")
     if name in _registered and not replace:

@@ -1,0 +1,5 @@
+from ftcc_core import check_plugin
+
+
+def test_it_passes_ftcc_s_checks():
+    check_plugin("ppmd")

@@ -1,0 +1,69 @@
+"""`ftcc demo`."""
+
+import os
+import shlex
+import shutil
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+from ftcc_core.cli.common import read_data
+from ftcc_core.cli.terminal import show, show_table
+from ftcc_core.demo import NEW_TICKETS, RIVALS, TICKETS, split
+from ftcc_core.tables.reading import Reading
+
+if TYPE_CHECKING:
+    from ftcc_core.classifier import Classifier
+
+TIMED_SECONDS = 0.1
+
+
+def demo() -> None:
+    """Train and compare compressors on a small set of support tickets."""
+    from ftcc_core.classifier import Classifier
+
+    data = read_data(TICKETS, Reading())
+    train, test = split(data.texts, data.labels)
+    show(f"{len(data.texts)} support tickets, model-written and model-labelled: {', '.join(sorted(set(data.labels)))}.")
+    show(f"Training on {len(train.texts)}, and testing on the other {len(test.texts)}.")
+    models = {name: Classifier(name).fit(*train) for name in RIVALS}
+    models["all five"] = Classifier(RIVALS).fit(*train)
+    show()
+    rows = [[name, *_figures(model, *test)] for name, model in models.items()]
+    show_table(["compressor", "accuracy", "macro F1", "texts a second", "model KB"], rows)
+    show(f"One ticket is {1 / len(test.texts):.3f} of accuracy, so small gaps here mean little.")
+
+    show()
+    answers = [[text, *models[RIVALS[0]].classify(text)[:2]] for text in NEW_TICKETS]
+    show_table(["text", "predicted", "confidence"], answers, f"The default, {RIVALS[0]}, on new texts")
+
+    show()
+    show("On your own file, with the columns text and label:")
+    for command in [
+        "train train.csv -o model.ftcc",
+        "evaluate model.ftcc test.csv",
+        'predict model.ftcc -t "I was charged twice"',
+        f"bench train.csv {' '.join(f'-c {name}' for name in RIVALS)}",
+    ]:
+        show(f"  {_program()} {command}")
+    show(f"The demo's tickets are in {TICKETS}")
+
+
+def _figures(model: "Classifier", texts: list[str], labels: list[str]) -> list[Any]:
+    from ftcc_core.evaluation.metrics import score
+
+    scores = score(labels, model.predict(texts))
+    done, start = 0, time.perf_counter()
+    while (seconds := time.perf_counter() - start) < TIMED_SECONDS or not done:
+        done += len(model.predict(texts))
+    return [
+        scores.accuracy,
+        scores.macro_f1,
+        f"{round(done / seconds, -2):,.0f}",
+        f"{len(model.to_bytes()) / 1000:.0f}",
+    ]
+
+
+def _program() -> str:
+    """How to call ftcc from this shell, whose environment may not be activated."""
+    return "ftcc" if shutil.which("ftcc") else f"{shlex.quote(os.path.relpath(sys.executable))} -m ftcc_core"

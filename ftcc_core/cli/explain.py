@@ -1,0 +1,104 @@
+"""`ftcc explain`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model, read_data, reads_files
+from ftcc_core.cli.terminal import console, show, show_json, show_table
+from ftcc_core.errors import OptionError
+from ftcc_core.tables.reading import Reading
+from ftcc_core.wording import visible
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from ftcc_core.classifier import Classifier
+    from ftcc_core.engine.reasons import Explanation, Span
+
+# A span is left unmarked if it has less than this share of the strongest one's bits.
+FAINT = 0.1
+
+
+@reads_files
+def explain(
+    model_path: ModelArgument,
+    reading: Reading,
+    texts: Annotated[
+        list[str] | None, typer.Option("-t", metavar="TEXT", help="A text to explain; repeatable.")
+    ] = None,
+    data_path: Annotated[
+        Path | None, typer.Option("--data", metavar="DATA", help="List each class's telling phrases in these texts.")
+    ] = None,
+    only: Annotated[
+        str | None, typer.Option("--for", metavar="LABEL", help="Explain this class, chosen or not.")
+    ] = None,
+    top: Annotated[int, typer.Option(metavar="K", min=1, help="How many spans to mark, or phrases to list.")] = 12,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show why a text got its label, or the phrases that tell each class."""
+    from ftcc_core.evaluation.metrics import label_matcher
+    from ftcc_core.evaluation.phrases import telling_phrases
+
+    if not texts and not data_path:
+        raise OptionError("There is nothing to explain. Give -t TEXT, or --data FILE for each class's phrases.")
+    model = load_model(model_path)
+    label = None if only is None else label_matcher(model.classes_.tolist())(only)
+    reasons = [(text, found) for text in texts or () for found in _explanations(model, text, label)]
+    phrases = {}
+    if data_path:
+        data = read_data(data_path, reading, model)
+        phrases = telling_phrases(data.texts, data.labels, top)
+        if only is not None and label not in phrases:
+            raise OptionError(f"No text in {data_path} has the label {only!r}. Check --for.")
+        phrases = phrases if only is None else {label: phrases[label]}
+
+    if as_json:
+        classes = [{"label": name, "phrases": list(map(asdict, found))} for name, found in phrases.items()]
+        show_json({"texts": [_plain(text, found) for text, found in reasons], "classes": classes})
+        return
+    for text, found in reasons:
+        _show(text, found, top)
+    for name, telling in phrases.items():
+        show_table(["phrase", "its texts", "other texts"], (vars(row).values() for row in telling), str(name))
+        show()
+
+
+def _explanations(model: "Classifier", text: str, label: Any) -> list["Explanation"]:
+    given = model.classify(text, min_confidence=0).label if model.multi_label_ and label is None else []
+    return [model.explain(text, each) for each in given or [label]]
+
+
+def _plain(text: str, found: "Explanation") -> dict[str, Any]:
+    members = [{**member._asdict(), "spans": [span._asdict() for span in member.spans]} for member in found.members]
+    return {"text": text, **found._asdict(), "members": members}
+
+
+def _show(text: str, found: "Explanation", top: int) -> None:
+    rival = "its absence" if found.rival is None else found.rival
+    show(f"{found.label}, with confidence {found.confidence:.3f}. Bits saved against {rival}: + for, - against.")
+    for member in found.members:
+        show()
+        show(f"{member.member} (weight {member.weight:.2f}) votes {member.vote}; margin {member.margin:+.1f} bits")
+        console().print(_marked(text, member.spans, top))
+    show()
+
+
+def _marked(text: str, spans: list["Span"], top: int) -> "Text":
+    """The strongest spans stand in brackets with their bits, so colour adds to the marks and carries nothing alone."""
+    from rich.text import Text
+
+    def safe(part: str) -> str:
+        return "\n  ".join(map(visible, part.replace("\r\n", "\n").replace("\t", " ").split("\n")))
+
+    strongest = sorted(spans, key=lambda span: -abs(span.bits))[:top]
+    drawn, done = Text("  "), 0
+    for start, end, bits in sorted(strongest):
+        if abs(bits) >= FAINT * abs(strongest[0].bits) and end > done:
+            start = max(start, done)
+            drawn.append(safe(text[done:start]))
+            drawn.append(f"[{safe(text[start:end])} {bits:+.1f}]", "bold green" if bits > 0 else "red")
+            done = end
+    return drawn.append(safe(text[done:]))

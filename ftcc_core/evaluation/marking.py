@@ -1,0 +1,41 @@
+"""A model's answers to labelled texts, each marked right or wrong."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ftcc_core.errors import DataError
+from ftcc_core.evaluation.metrics import is_right, label_list, label_matcher
+from ftcc_core.inputs import as_labels, as_texts
+
+if TYPE_CHECKING:
+    from ftcc_core.classifier import Classifier
+
+
+@dataclass(frozen=True)
+class Marked:
+    """Each field has an item for each text. The model answers all of them, whatever thresholds it keeps."""
+
+    texts: list[str]
+    labels: list[Any]
+    predicted: list[Any]
+    right: np.ndarray
+    confidence: np.ndarray
+    likeliest: list[Any]
+    probability: np.ndarray
+    """The largest value in the text's row of `predict_proba`, whose class is `likeliest`."""
+
+    @classmethod
+    def of(cls, model: "Classifier", texts: Iterable[str], labels: Iterable[Any]) -> Self:
+        texts = as_texts(texts)
+        truth, several = as_labels(labels, len(texts))
+        if not texts:
+            raise DataError("There are no texts to evaluate on.")
+        match = label_matcher(model.classes_.tolist())
+        truth = [[*map(match, label_list(entry))] if several or model.multi_label_ else match(entry) for entry in truth]
+        predicted, confidence, tops, _ = model.decide(texts, top=1, min_confidence=0)
+        likeliest, probability = zip(*(top[0] for top in tops or ()), strict=True)
+        right = is_right(truth, predicted)
+        return cls(texts, truth, predicted, right, confidence, list(likeliest), np.array(probability))
