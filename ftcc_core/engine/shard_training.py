@@ -16,6 +16,13 @@ class TrainedClass(NamedTuple):
     """Bytes of its text that lie past the compressor's reach."""
 
 
+def flatten(trained: Sequence[TrainedClass]) -> tuple[list[bytes], list[int]]:
+    """All dictionaries in class order, and how many each class has."""
+    return [dictionary for one in trained for dictionary in one.dictionaries], [
+        len(one.dictionaries) for one in trained
+    ]
+
+
 def stated_reach(spec: MemberSpec) -> int | None:
     reach = spec.call("reach") if spec.plugin.has("reach") else None
     if reach is not None and (type(reach) is not int or reach < 1):
@@ -28,8 +35,12 @@ def size_bound(spec: MemberSpec) -> int | None:
     return size if isinstance(size := spec.options["size"], int) else None
 
 
-def class_budgets(spec: MemberSpec, classes: Sequence[list[bytes]], shard: int, max_bytes: int) -> list[int]:
+def class_budgets(
+    spec: MemberSpec, classes: Sequence[list[bytes]], shard: int, max_bytes: int | None
+) -> list[int] | None:
     """Splits `max_bytes` evenly among classes, and hands what a small one does not need to the others."""
+    if max_bytes is None:
+        return None
     needs = []
     for texts in classes:
         total, cpc = joined_length(texts), spec.options["cpc"]
@@ -47,15 +58,10 @@ def class_budgets(spec: MemberSpec, classes: Sequence[list[bytes]], shard: int, 
 
 
 def train_each_class(
-    spec: MemberSpec,
-    classes: Sequence[list[bytes]],
-    shard: int,
-    budgets: Sequence[int | None],
-    n_jobs: int,
-    most: int | None = None,
+    spec: MemberSpec, classes: Sequence[list[bytes]], shard: int, budgets: list[int] | None, n_jobs: int
 ) -> list[TrainedClass]:
-    """Cuts each class into shards of `shard` bytes, or as `cpc` says, and trains on the first `most`."""
-    cuts = [_cut(spec, texts, shard, budget, most) for texts, budget in zip(classes, budgets, strict=True)]
+    """Cuts each class into shards of `shard` bytes, or as `cpc` says, and trains a dictionary on each."""
+    cuts = [_cut(spec, texts, shard, budgets[index] if budgets else None) for index, texts in enumerate(classes)]
     threads = n_jobs if spec.plugin.description.thread_safe else 1
     jobs = [(samples, bound) for shards, bound in cuts for samples in shards]
     trained = iter(map_in_threads(lambda job: _train_one(spec, *job), jobs, threads))
@@ -69,12 +75,10 @@ def train_each_class(
     return results
 
 
-def _cut(
-    spec: MemberSpec, texts: list[bytes], shard: int, budget: int | None, most: int | None
-) -> tuple[list[Shard], int | None]:
+def _cut(spec: MemberSpec, texts: list[bytes], shard: int, budget: int | None) -> tuple[list[Shard], int | None]:
     """A class's shards, and the most bytes that the dictionary of each may have."""
     bound, cpc = size_bound(spec), spec.options["cpc"]
-    shards = counted_chunks(texts, cpc) if cpc else equal_shards(texts, shard, most)
+    shards = counted_chunks(texts, cpc) if cpc else equal_shards(texts, shard)
     if budget is None:
         return shards, bound
     if not cpc:  # Fewer whole shards, since cutting all of them short would undo the choice of their size.

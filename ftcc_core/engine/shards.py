@@ -30,7 +30,7 @@ SHARD_OPTIONS = [
     Option(
         "margin",
         float,
-        2.0,
+        2.7,
         "Stop scoring a class once it is this many standard errors behind. off scores every dictionary.",
         low=0,
         high=100,
@@ -55,8 +55,8 @@ def counted_chunks(texts: list[bytes], chunks: int) -> list[Shard]:
     return [texts[start : start + step] for start in range(0, len(texts), step)] or [[]]
 
 
-def equal_shards(texts: list[bytes], length: int, most: int | None = None) -> list[Shard]:
-    """The first `most` shards of `length` bytes that cover the texts. They overlap rather than leave a short one.
+def equal_shards(texts: list[bytes], length: int) -> list[Shard]:
+    """Shards of `length` bytes that cover the texts. They overlap rather than leave a short one.
 
     The texts are shuffled first, so that any one shard is a fair sample of its class.
     """
@@ -66,7 +66,7 @@ def equal_shards(texts: list[bytes], length: int, most: int | None = None) -> li
         return [texts]
     offsets = np.cumsum([0, *(len(text) + 1 for text in texts)])
     starts = np.linspace(0, total - length, -(-total // length)).astype(np.int64)
-    return [_stretch(texts, offsets, start, start + length) for start in starts[:most].tolist()]
+    return [_stretch(texts, offsets, start, start + length) for start in starts.tolist()]
 
 
 def _stretch(texts: list[bytes], offsets: np.ndarray, start: int, end: int) -> Shard:

@@ -20,7 +20,7 @@ ATTACHED = LIBRARY.exports("LZ4_attach_HC_dictionary")
 def describe() -> Description:
     return Description(
         summary="LZ4 in high-compression mode, with a dictionary.",
-        options=[Option("level", int, 9, "How hard to search for matches.", low=3, high=12)],
+        options=[Option("level", int, 6, "How hard to search for matches.", low=3, high=12)],
         thread_safe=True,
         library=f"lz4 {lz4.library_version_string()}, {'attached' if ATTACHED else 'reloaded'} dictionary",
     )
