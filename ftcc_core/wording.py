@@ -7,9 +7,9 @@ from collections.abc import Iterable
 _ACTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def visible(text: str) -> str:
+def visible(text: str, keep: str = "") -> str:
     """`text` on one line, with whatever a terminal would act on spelled out as an escape."""
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _ACTIVE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
 
 
 def shortened(text: str, most: int = 60) -> str:

@@ -47,8 +47,14 @@ def _reading_options(
         InputFormat | None, typer.Option(help="The file's format, where its name does not tell.")
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an xlsx file.")] = None,
+    quotes: Annotated[
+        bool | None,
+        typer.Option(
+            "--quotes/--no-quotes", show_default=False, help="Whether quotes enclose cells or are plain text."
+        ),
+    ] = None,
 ) -> Reading:
-    return Reading(tuple(text or ()), label, label_separator, encoding, input_format, sheet)
+    return Reading(tuple(text or ()), label, label_separator, encoding, input_format, sheet, quotes)
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

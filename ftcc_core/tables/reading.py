@@ -16,6 +16,14 @@ class InputFormat(StrEnum):
     LINES = "lines"
 
 
+SUFFIXES = {f".{format}": format for format in InputFormat} | {
+    ".ndjson": InputFormat.JSONL,
+    ".tab": InputFormat.TSV,
+    ".pq": InputFormat.PARQUET,
+}
+SEPARATORS = ",;\t|"
+
+
 @dataclass(frozen=True)
 class Reading:
     text: tuple[str, ...] = ()
@@ -24,6 +32,7 @@ class Reading:
     encoding: str = "utf-8"
     input_format: InputFormat | None = None
     sheet: str | None = None
+    quotes: bool | None = None
 
     @property
     def text_names(self) -> tuple[str, ...]:

@@ -1,0 +1,84 @@
+"""Turns the values in a label column into classes."""
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+from unicodedata import normalize
+
+from ftcc_core.tables.values import Number, spelled
+
+# Spaces, and the marks without width that come along when a cell is pasted.
+_PADDING = re.compile(r"\A[\s\u200b\ufeff]+|[\s\u200b\ufeff]+\Z")
+_WRITTEN_LIST = re.compile(r"""\[\s*(?:["'].*["']\s*)?\]""")
+
+
+def label_text(label: Any) -> str:
+    """The label as typed, without the spaces around it; empty if there is none."""
+    return _PADDING.sub("", spelled(label))
+
+
+def _caseless(text: str) -> str:
+    return " ".join(normalize("NFC", text.casefold()).split())
+
+
+def written_list(text: str) -> list[Any] | None:
+    """The labels in a cell such as `["a", "b"]`, as pandas and `ftcc predict` write them."""
+    # NumPy leaves out the commas, and Python would join such strings into one.
+    if _WRITTEN_LIST.fullmatch(text):
+        with suppress(ValueError, SyntaxError):
+            return ast.literal_eval(re.sub(r"'\s+'", "', '", text))
+    return None
+
+
+def match_labels(labels: Sequence[Any], classes: Iterable[Any]) -> list[Any]:
+    """Each label, or list of labels, as the class that it stands for: 3 matches "3", and "Spam" matches "spam".
+
+    A label that matches no class stays as it is.
+    """
+    exact: dict[str, Any] = {}
+    loose: dict[str, Any] = {}
+    for known in classes:
+        exact.setdefault(spelled(known), known)
+        loose.setdefault(_caseless(label_text(known)), known)
+        if type(known) in (int, float) and known % 1 == 0:
+            # One gap in a column of whole numbers makes pandas write them all as 3.0.
+            loose |= {str(int(known)): known, f"{int(known)}.0": known}
+
+    def match(label: Any) -> Any:
+        if isinstance(label, list):
+            return [match(one) for one in label]
+        text = spelled(label)
+        if text in exact:
+            return exact[text]
+        if isinstance(label, float) and label.is_integer():
+            text = str(int(label))
+        return loose.get(_caseless(label_text(text)), label)
+
+    return [match(label) for label in labels]
+
+
+def settle_classes(labels: Sequence[Any], known: Sequence[Any]) -> tuple[dict[str, Any], list[list[str]]]:
+    """The class for each spelling among `labels`, and the groups of spellings that became one new class."""
+    counts = Counter(map(spelled, labels))
+    values = _typed(labels) or {text: label_text(text) for text in counts}
+    classes = dict(zip(values, match_labels(list(values.values()), known), strict=True))
+    known_set = set(known)
+    groups: dict[str, list[str]] = {}
+    for text, _ in counts.most_common():
+        if classes[text] not in known_set:
+            groups.setdefault(_caseless(label_text(text)), []).append(text)
+    for commonest, *others in groups.values():
+        classes |= dict.fromkeys(others, classes[commonest])
+    spellings = [list(dict.fromkeys(map(label_text, group))) for group in groups.values()]
+    return classes, [group for group in spellings if len(group) > 1]
+
+
+def _typed(labels: Sequence[Any]) -> dict[str, Any] | None:
+    """Labels keep their type if all are whole numbers, all booleans, or all floats that keep their spelling."""
+    kinds = set(map(type, labels))
+    if kinds == {Number} and all(str(float(text)) == text != "-0.0" for text in set(labels)):
+        return {str(text): float(text) for text in set(labels)}
+    return {spelled(label): label for label in labels} if kinds in ({int}, {bool}, {float}) else None

@@ -1,0 +1,50 @@
+"""The columns of an output: the inputs' own, then those that are added."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ftcc_core.errors import DataError
+from ftcc_core.tables.rows import Rows, unused_name
+from ftcc_core.wording import listed
+
+Columns = Mapping[str, list[Any]]
+Batch = tuple[Rows, Columns]
+
+
+def names_beside(names: Iterable[str], added: Iterable[str]) -> list[str]:
+    """The input's names, with `input_` before any that an added column has."""
+    own, reserved = list(names), set(added)
+    return [unused_name(f"input_{name}", {*own, *reserved}) if name in reserved else name for name in own]
+
+
+@dataclass
+class Layout:
+    # Each added column, with values of the kind that it holds.
+    added: Columns = field(default_factory=dict)
+    titles: dict[str, str] = field(default_factory=dict)
+    # A column's Arrow type, where all the inputs that have it agree on one.
+    types: dict[str, Any] = field(default_factory=dict)
+
+    def include(self, rows: Rows) -> None:
+        for name in rows.columns:
+            self.titles.setdefault(name, rows.title(name))
+            kind = rows.typed[name].type if name in rows.typed else None
+            if self.types.setdefault(name, kind) != kind:
+                self.types[name] = None
+
+    @property
+    def header(self) -> list[str]:
+        return [*names_beside(self.titles.values(), self.added), *self.added]
+
+    @property
+    def unique_header(self) -> list[str]:
+        return [*names_beside(self.titles, self.added), *self.added]
+
+    def columns(self, rows: Rows, added: Columns) -> list[list[Any]]:
+        if late := [name for name in rows.columns if name not in self.titles]:
+            raise DataError(
+                f"{rows.file} brings the new field {listed(late)} after the header was written. Use --format jsonl."
+            )
+        gaps = [None] * rows.count
+        return [*(rows.columns.get(name, gaps) for name in self.titles), *added.values()]

@@ -1,0 +1,118 @@
+"""Opens a file or standard input, unpacks it and decodes it, a piece at a time."""
+
+import codecs
+import io
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ftcc_core.errors import DataError, OptionError
+from ftcc_core.limits import MAX_TEXT_CHARACTERS
+from ftcc_core.progress import Advance, task
+
+PIECE_BYTES = 1 << 20
+COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+_SIGNATURES = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+
+
+def plain_suffix(path: Path) -> str:
+    """`.csv` for `Tickets.CSV.gz`."""
+    return (Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path).suffix.lower()
+
+
+class Stream:
+    """`text` is what has been read and not yet used; it starts on line `line`."""
+
+    def __init__(self, file: Any, name: str, encoding: str, advance: Advance = lambda amount: None) -> None:
+        self.name, self.text, self.line, self.ended = name, "", 1, False
+        self._stored, self._advance, self._position = file, advance, 0
+        self._encoding, self._started = encoding, False
+        try:
+            b"\0\0\0\0".decode(encoding)
+        except (LookupError, UnicodeError):
+            raise OptionError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
+        self._decoder = codecs.getincrementaldecoder(encoding)()
+        head = file.peek(4)
+        compression = next((kind for signature, kind in _SIGNATURES.items() if head.startswith(signature)), None)
+        self._file = io.BufferedReader(_Unpacked(file, name, compression), PIECE_BYTES) if compression else file
+
+    def starts_with(self, signature: bytes) -> bool:
+        return self._file.peek(len(signature)).startswith(signature)
+
+    def seekable(self) -> Any:
+        """The bytes, for the formats that are not read from front to back."""
+        return self._file if self._file.seekable() else io.BytesIO(self._file.read())
+
+    def read_more(self) -> None:
+        """Adds what is there now, so that a pipe is answered line by line."""
+        if len(self.text) > 2 * MAX_TEXT_CHARACTERS:
+            self.fail(0, f"this row is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it, or close its quote.")
+        # A long row is read in doubling steps, since each step searches it again.
+        data = self._file.read(len(self.text)) if len(self.text) > PIECE_BYTES else self._file.read1(PIECE_BYTES)
+        self.ended = not data
+        try:
+            self.text += self._decoder.decode(data, self.ended)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                self.text += error.object[: error.start].decode(self._encoding, "replace")
+            self.fail(len(self.text), f"this is not {self._encoding}. Name the --encoding, such as cp1252 or utf-16.")
+        if self.text and not self._started:
+            self.text, self._started = self.text.removeprefix("\ufeff"), True
+        if self._stored.seekable():
+            before, self._position = self._position, self._stored.tell()
+            self._advance(self._position - before)
+
+    def read_line(self) -> None:
+        while not (self.ended or "\n" in self.text or "\r" in self.text):
+            self.read_more()
+
+    def read_all(self) -> str:
+        while not self.ended:
+            self.read_more()
+        return self.text
+
+    def turns(self) -> Iterator[None]:
+        """Gives a reader a turn to use some of `text` after each piece, and a last one when `ended`."""
+        yield
+        while not self.ended:
+            self.read_more()
+            yield
+
+    def use(self, end: int) -> None:
+        self.line, self.text = self.line_at(end), self.text[end:]
+
+    def line_at(self, position: int) -> int:
+        return self.line + self.text.count("\n" if "\n" in self.text else "\r", 0, position)
+
+    def fail(self, position: int, problem: str) -> NoReturn:
+        raise DataError(f"{self.name}, line {self.line_at(position):,}: {problem}") from None
+
+
+class _Unpacked(io.RawIOBase):
+    def __init__(self, file: Any, name: str, compression: str) -> None:
+        import pyarrow
+
+        self._name = name
+        self._packed = pyarrow.CompressedInputStream(pyarrow.PythonFile(file, "r"), compression)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return self._packed.readinto(buffer)
+        except OSError as error:
+            raise DataError(f"{self._name} is damaged or cut short ({error}). Get a whole copy.") from None
+
+
+@contextmanager
+def open_stream(path: Path, encoding: str) -> Iterator[Stream]:
+    if str(path) == "-":
+        yield Stream(sys.stdin.buffer, "Standard input", encoding)
+        return
+    # A pipe may be slow for ever, and shows no progress.
+    reading = task(f"Reading {path.name}", path.stat().st_size) if path.is_file() else nullcontext(lambda amount: None)
+    with path.open("rb") as file, reading as advance:
+        yield Stream(file, str(path), encoding, advance)

@@ -1,0 +1,112 @@
+"""Spells batches of rows as CSV, as JSON or as a table for a terminal."""
+
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ftcc_core.tables.layout import Batch, Columns, Layout, names_beside
+from ftcc_core.tables.rows import Rows
+from ftcc_core.tables.values import JSON_DECODER, all_as_json, all_spelled, as_json, spelled
+from ftcc_core.wording import visible
+
+_FORMULA_STARTS = frozenset("=+-@ \t\r\n")
+# A sign alone, or before a plain number, computes nothing.
+_FORMULA = re.compile(r"[ \t\r\n]*+(?:[=@]|[+-](?!(?:[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?%?)? *\Z))")
+_LEAST_WIDTH = 8
+
+
+def delimited_pieces(layout: Layout, batches: Iterable[Batch], separator: str) -> Iterator[str]:
+    yield separator.join(_cells(layout.header)) + "\n"
+    for rows, added in batches:
+        if rows.count:
+            columns = map(_cells, layout.columns(rows, added))
+            yield "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
+
+
+def _cells(values: list[Any]) -> list[str]:
+    """Guards and quotes a column. Arrow's writer would quote every cell, and the csv module is several times slower.
+
+    Every separator counts, because a spreadsheet chooses its own by the user's region.
+    """
+    cells = [
+        f"'{cell}" if cell[:1] in _FORMULA_STARTS and _FORMULA.match(cell) else cell for cell in all_spelled(values)
+    ]
+    whole = "".join(cells)
+    if not any(mark in whole for mark in ',"\n\r;\t'):
+        return cells
+    return [
+        '"' + cell.replace('"', '""') + '"'
+        if "," in cell or '"' in cell or "\n" in cell or "\r" in cell or ";" in cell or "\t" in cell
+        else cell
+        for cell in cells
+    ]
+
+
+def jsonl_pieces(batches: Iterable[Batch]) -> Iterator[str]:
+    for rows, added in batches:
+        if rows.count:
+            yield _json_text(rows, added, "\n") + "\n"
+
+
+def json_array_pieces(batches: Iterable[Batch]) -> Iterator[str]:
+    before = "\n"
+    yield "["
+    for rows, added in batches:
+        if rows.count:
+            yield before + _json_text(rows, added, ",\n")
+            before = ",\n"
+    yield "\n]\n"
+
+
+def _json_text(rows: Rows, added: Columns, between: str) -> str:
+    if rows.objects is None:
+        fields = dict(zip(names_beside(rows.columns, added), rows.columns.values(), strict=True)) | dict(added)
+        template, starts = "{", []
+    else:
+        fields = dict(added)
+        template, starts = "%s", [_opened(rows.objects, added, any(name in rows.columns for name in added))]
+    template += ", ".join(as_json(name).replace("%", "%%") + ": %s" for name in fields) + "}"
+    text = between.join(map(template.__mod__, zip(*starts, *map(all_as_json, fields.values()), strict=True)))
+    # JSON allows these unescaped, but many readers end a line at them.
+    return text.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+
+
+def _opened(objects: list[str], added: Columns, may_clash: bool) -> list[str]:
+    """Each object as typed, without its closing brace, ready for more fields."""
+    if may_clash:
+        objects = [_without_clash(source, added) for source in objects]
+    return [source[:-1] + ", " if '"' in source else "{" for source in objects]
+
+
+def _without_clash(source: str, added: Columns) -> str:
+    fields = JSON_DECODER.decode(source)
+    if fields.keys().isdisjoint(added):
+        return source
+    return as_json(dict(zip(names_beside(fields, added), fields.values(), strict=True)))
+
+
+def table_pieces(layout: Layout, batches: Iterable[Batch]) -> Iterator[str]:
+    """One line a row. The input's cells are cut to fit the terminal; columns widen if a later batch needs it."""
+    from rich.cells import cell_len, set_cell_size
+
+    room, own = shutil.get_terminal_size((120, 0)).columns, len(layout.titles)
+    widths = [0] * len(layout.header)
+    waiting = [[visible(title) for title in layout.header]]
+
+    def line(cells: Iterable[str]) -> str:
+        fitted = (
+            set_cell_size(cell, width) if cell_len(cell) <= width else set_cell_size(cell, width - 1) + "…"
+            for cell, width in zip(cells, widths, strict=True)
+        )
+        return "  ".join(fitted).rstrip() + "\n"
+
+    for rows, added in (batch for batch in batches if batch[0].count):
+        columns = [rows.columns.get(name, [None] * rows.count) for name in layout.titles]
+        answers = [[f"{value:.3f}" if type(value) is float else value for value in values] for values in added.values()]
+        waiting += [[visible(spelled(value)[:room]) for value in row] for row in zip(*columns, *answers, strict=True)]
+        widths = [max(width, *map(cell_len, cells)) for width, *cells in zip(widths, *waiting, strict=True)]
+        while own and sum(widths) + 2 * (len(widths) - 1) > room and max(widths[:own]) > _LEAST_WIDTH:
+            widths[widths.index(max(widths[:own]))] -= 1
+        yield "".join(map(line, waiting))
+        waiting = []

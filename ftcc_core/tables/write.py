@@ -1,0 +1,90 @@
+"""Writes batches of rows to standard output or, atomically, to a file."""
+
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from ftcc_core.atomic import atomic_write
+from ftcc_core.errors import OptionError
+from ftcc_core.tables import text_formats
+from ftcc_core.tables.layout import Batch, Layout
+from ftcc_core.tables.reading import SUFFIXES
+from ftcc_core.tables.rows import Rows
+from ftcc_core.tables.stream import COMPRESSIONS, plain_suffix
+from ftcc_core.wording import visible
+
+
+class OutputFormat(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    TSV = "tsv"
+    JSONL = "jsonl"
+    JSON = "json"
+    PARQUET = "parquet"
+    XLSX = "xlsx"
+
+    @property
+    def is_json(self) -> bool:
+        return self in (self.JSONL, self.JSON)
+
+
+def format_by_name(path: Path) -> OutputFormat | None:
+    named = SUFFIXES.get(plain_suffix(path))
+    return next((format for format in OutputFormat if format == named), None)
+
+
+def write_batches(path: Path | None, format: OutputFormat, layout: Layout, batches: Iterable[Batch]) -> None:
+    """Each batch goes out as soon as it arrives. JSON needs no layout."""
+    with _destination(path) as file:
+        to_terminal = file.isatty()
+        if format in (OutputFormat.PARQUET, OutputFormat.XLSX) and to_terminal:
+            raise OptionError(f"A terminal cannot show {format}. Name a file with -o.")
+        if format == OutputFormat.PARQUET:
+            from ftcc_core.tables.parquet import write_parquet
+
+            write_parquet(file, layout, batches)
+        elif format == OutputFormat.XLSX:
+            from ftcc_core.tables.xlsx import write_xlsx
+
+            write_xlsx(file, layout, batches)
+        else:
+            for piece in _pieces(format, layout, batches):
+                shown = visible(piece, keep="\n\t") if to_terminal else piece
+                file.write(shown.encode(errors="backslashreplace"))
+                file.flush()
+
+
+def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
+    """Writes dictionaries as rows, in the format that the file's name gives, or else as CSV."""
+    columns = {name: [record.get(name) for record in records] for name in dict.fromkeys(chain(*records))}
+    write_batches(path, format_by_name(path) or OutputFormat.CSV, Layout(columns), [(Rows(len(records), {}), columns)])
+
+
+def _pieces(format: OutputFormat, layout: Layout, batches: Iterable[Batch]) -> Iterator[str]:
+    match format:
+        case OutputFormat.TABLE:
+            return text_formats.table_pieces(layout, batches)
+        case OutputFormat.JSONL:
+            return text_formats.jsonl_pieces(batches)
+        case OutputFormat.JSON:
+            return text_formats.json_array_pieces(batches)
+    return text_formats.delimited_pieces(layout, batches, "\t" if format == OutputFormat.TSV else ",")
+
+
+@contextmanager
+def _destination(path: Path | None) -> Iterator[BinaryIO]:
+    if path is None:
+        yield sys.stdout.buffer
+        return
+    with atomic_write(path) as file:
+        if compression := COMPRESSIONS.get(path.suffix.lower()):
+            import pyarrow
+
+            with pyarrow.CompressedOutputStream(file, compression) as packed:
+                yield packed
+        else:
+            yield file
