@@ -79,3 +79,12 @@ def hard(tmp_path_factory):
 def own_plugins(monkeypatch):
     """Plugins that the test registers are gone after it."""
     monkeypatch.setattr(registry, "_registered", {})
+
+
+def record_install(site, package, entry_points):
+    """Leaves in a folder what pip would record of a package."""
+    record = site / f"{package.replace('-', '_')}-1.0.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+    lines = [f"{name} = {module}" for name, module in entry_points.items()]
+    (record / "entry_points.txt").write_text("\n".join(["[ftcc.compressors]", *lines]))

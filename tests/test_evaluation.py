@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -77,7 +78,7 @@ def test_a_number_matches_its_text(tickets, new_tickets):
 
 def test_a_multi_label_model():
     texts, labels = make_texts(60)
-    both = [f"{one} {other}" for one, other in zip(texts, texts[1:], strict=False)]
+    both = [f"{one} {other}" for one, other in pairwise(texts)]
     texts, labels = texts + both, [[label] for label in labels] + [labels[at : at + 2] for at in range(len(both))]
     found = evaluate(Classifier().fit(texts[::2], labels[::2]), texts[1::2], labels[1::2], precision=0.9)
     assert min(found.micro_f1, found.text_precision, found.thresholds.overall.accuracy) >= 0.9

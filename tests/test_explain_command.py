@@ -40,7 +40,7 @@ def test_chinese_words_come_whole():
 
 
 def test_a_phrase_needs_two_texts_and_counts_each_once():
-    found = telling_phrases(["refund, refund hunter2", "refund", "parcel", ""], [["a"], ["a", "b"], ["b"], []])
+    found = telling_phrases(["refund, refund hunter2", "refund", "parcel", ""], [["a"], ["a"], ["b", "c"], []])
     assert [vars(row) for row in found["a"]] == [{"phrase": "refund", "texts": 2, "others": 0}]
     assert found["b"] == []
     assert telling_phrases(["", "?"], ["a", "b"]) == {"a": [], "b": []}

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import ftcc_core
+from conftest import record_install
 from ftcc_core import Classifier, Description, Option, OptionError, PluginError, byte_count, hookimpl, register_plugin
 from ftcc_core.cli.app import run
 from ftcc_core.demo import RIVALS, TICKETS
@@ -32,15 +33,6 @@ class TwoHooks:
 
 def described(**fields):
     return type("Described", (TwoHooks,), {"describe": hookimpl(lambda self: Description(**fields))})
-
-
-def install(site, package, entry_points):
-    """Leaves in a folder what pip would record of a package."""
-    record = site / f"{package.replace('-', '_')}-1.0.dist-info"
-    record.mkdir()
-    (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
-    lines = [f"{name} = {module}" for name, module in entry_points.items()]
-    (record / "entry_points.txt").write_text("\n".join(["[ftcc.compressors]", *lines]))
 
 
 def python(site, *arguments):
@@ -141,7 +133,7 @@ def test_a_name_is_never_taken_over_in_silence():
 
 def test_broken_and_rival_packages_are_named_while_the_others_work(tmp_path):
     (tmp_path / "cracked.py").write_text("import a_missing_library")
-    install(tmp_path, "ftcc-cracked", {"cracked": "cracked", "lz4": "ftcc_gzip"})
+    record_install(tmp_path, "ftcc-cracked", {"cracked": "cracked", "lz4": "ftcc_gzip"})
     listing = python(tmp_path, "-m", "ftcc_core", "plugins")
     assert "'cracked' failed to import (ModuleNotFoundError" in listing.stdout
     assert "ftcc and ftcc-cracked both provide a compressor named 'lz4'" in listing.stdout
@@ -157,7 +149,7 @@ def test_a_new_package_works_and_its_test_catches_a_dependence_on_the_hash_seed(
     folder = tmp_path / "ftcc-my-codec"
     project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
     assert (folder / project["readme"]).exists()
-    install(folder, project["name"], project["entry-points"]["ftcc.compressors"])
+    record_install(folder, project["name"], project["entry-points"]["ftcc.compressors"])
     assert python(folder, "-m", "ftcc_core", "train", TICKETS, "-o", "m", "-c", "my-codec", "-c", "lz4").returncode == 0
     assert "1 passed" in python(folder, "-m", "pytest", folder).stdout
 

@@ -5,12 +5,14 @@ import shlex
 import shutil
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from ftcc_core.cli.common import read_data
+import typer
+
+from ftcc_core.cli.common import check_output
 from ftcc_core.cli.terminal import show, show_table
-from ftcc_core.demo import NEW_TICKETS, RIVALS, TICKETS, split
-from ftcc_core.tables.reading import Reading
+from ftcc_core.demo import NEW_TICKETS, RIVALS, TICKETS, read_tickets, split
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
@@ -18,13 +20,25 @@ if TYPE_CHECKING:
 TIMED_SECONDS = 0.1
 
 
-def demo() -> None:
+def demo(
+    export: Annotated[Path | None, typer.Option(metavar="FILE", help="Only write the tickets to this file.")] = None,
+) -> None:
     """Train and compare compressors on a small set of support tickets."""
+    if export:
+        from ftcc_core.tables.write import write_records
+
+        check_output(export, TICKETS)
+        write_records(export, read_tickets())
+    else:
+        _compare()
+
+
+def _compare() -> None:
     from ftcc_core.classifier import Classifier
 
-    data = read_data(TICKETS, Reading())
-    train, test = split(data.texts, data.labels)
-    show(f"{len(data.texts)} support tickets, model-written and model-labelled: {', '.join(sorted(set(data.labels)))}.")
+    tickets = read_tickets()
+    train, test = split(tickets)
+    show(f"{len(tickets)} support tickets, model-written and model-labelled: {', '.join(sorted(set(train.labels)))}.")
     show(f"Training on {len(train.texts)}, and testing on the other {len(test.texts)}.")
     models = {name: Classifier(name).fit(*train) for name in RIVALS}
     models["all five"] = Classifier(RIVALS).fit(*train)
@@ -46,7 +60,7 @@ def demo() -> None:
         f"bench train.csv {' '.join(f'-c {name}' for name in RIVALS)}",
     ]:
         show(f"  {_program()} {command}")
-    show(f"The demo's tickets are in {TICKETS}")
+    show(f"To get the demo's tickets: {_program()} demo --export tickets.csv")
 
 
 def _figures(model: "Classifier", texts: list[str], labels: list[str]) -> list[Any]:

@@ -57,6 +57,10 @@ def evaluate(
         raise OptionError("-o and --report name the same file. Choose another path for one.")
     for path in {output, report, None}:
         check_output(path, model_path, data_path)
+    if report:
+        from ftcc_core.report import check_libraries
+
+        check_libraries()
     model = load_model(model_path, jobs)
     data = read_data(data_path, reading, model)
     found = evaluated(model, data.texts, data.labels, precision)
@@ -71,9 +75,9 @@ def evaluate(
     else:
         _show(shortlisted, model.multi_label_)
     if report:
-        from ftcc_core.report import write_evaluation_report
+        from ftcc_core.report.pages import write_evaluation_report
 
-        write_evaluation_report(report, model, found)
+        write_evaluation_report(report, model, found, data.texts)
         say(f"Wrote {report}.")
     if output and found.thresholds:
         model.min_confidence = _to_keep(found.thresholds, per_class)

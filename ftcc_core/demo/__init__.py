@@ -1,5 +1,7 @@
 """A small set of support tickets, model-written and model-labelled, for `ftcc demo`, the plugin checks and the docs."""
 
+import csv
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,12 +20,18 @@ class Part(NamedTuple):
     labels: list[str]
 
 
-def split(texts: list[str], labels: list[str]) -> tuple[Part, Part]:
+def read_tickets() -> list[dict[str, str]]:
+    with TICKETS.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def split(tickets: list[dict[str, str]]) -> tuple[Part, Part]:
     """Holds back every fifth ticket of each class."""
-    held = set(sorted(range(len(texts)), key=labels.__getitem__)[::5])
     train, test = Part([], []), Part([], [])
-    for row, (text, label) in enumerate(zip(texts, labels, strict=True)):
-        part = test if row in held else train
-        part.texts.append(text)
-        part.labels.append(label)
+    seen: Counter[str] = Counter()
+    for ticket in tickets:
+        seen[ticket["label"]] += 1
+        part = train if seen[ticket["label"]] % 5 else test
+        part.texts.append(ticket["text"])
+        part.labels.append(ticket["label"])
     return train, test

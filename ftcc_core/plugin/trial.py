@@ -1,13 +1,12 @@
 """A plugin under test, behind one face whether it trains shards or all classes together."""
 
-import csv
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from ftcc_core.demo import TICKETS
+from ftcc_core.demo import read_tickets
 from ftcc_core.engine.member import to_bytes
 from ftcc_core.engine.prepared import call_for_bytes
 from ftcc_core.engine.spec import MemberSpec
@@ -20,8 +19,7 @@ class Trial:
     def __init__(self, member: str) -> None:
         self.spec = MemberSpec.parse(member)
         self.plugin = self.spec.plugin
-        with TICKETS.open(encoding="utf-8", newline="") as file:
-            rows = list(csv.DictReader(file))
+        rows = read_tickets()
         self.classes = [[row["text"] for row in rows if row["label"] == topic] for topic in TOPICS]
         # A long text of each class, then short ones in several scripts.
         self.probes = [" ".join(texts[:20]) for texts in self.classes] + ["Remboursez-moi, s’il vous plaît", "账单 🙂"]
