@@ -2,7 +2,7 @@
 
 import pickle
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -19,7 +19,7 @@ WORKER_SECONDS = 60
 
 def map_in_order(
     function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item], scheduler: str | None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Yields `function(shared, item)` for each item, in order: on the cluster at `scheduler`, or here if that is None.
 
     `shared` goes to each worker once, also to one that joins later. Only a few items a thread are under way at a

@@ -1,9 +1,11 @@
 """Puts the commands together, and turns every mistake into one line."""
 
 import errno
+import gc
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, NoReturn
 
@@ -13,10 +15,14 @@ from ftcc_core.cli.terminal import reporting, say
 from ftcc_core.errors import FtccError
 
 # Each is a module here that holds a function, or a Typer group, of the same name.
-COMMANDS: list[str] = [
+COMMANDS = [
     "demo",
+    "train",
+    "predict",
     "evaluate",
     "explain",
+    "update",
+    "info",
     "distill",
     "plugins",
 ]
@@ -75,7 +81,10 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with reporting():
             code = build_app(asked or COMMANDS)(list(arguments) or ["--help"], prog_name="ftcc", standalone_mode=False)
+        sys.stdout.flush()
         return code if isinstance(code, int) else 0
+    except BrokenPipeError:
+        return 0
     except typer.TyperException as error:
         message = " ".join(error.format_message().split())
         say(f"Error: {message}{'' if message[-1:] in '.?' else '.'} See `{' '.join(['ftcc', *asked])} --help`.")
@@ -94,4 +103,11 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     # Leaving by an exception lets a half-written file be cleared away.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
-    sys.exit(run(sys.argv[1:]))
+    # Imports and rows make many objects and few cycles: searching them often, or at exit, only costs time.
+    gc.set_threshold(200_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    # If standard output is closed or full, that has been dealt with; Python would report it again at exit.
+    with suppress(OSError):
+        sys.stdout.close()
+    sys.exit(code)

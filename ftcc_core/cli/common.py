@@ -26,6 +26,9 @@ DataArgument = Annotated[
 ModelOutput = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", help="Threads to use; -1 for one a core.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+MinConfidence = Annotated[
+    float | None, typer.Option("--min-confidence", metavar="P", min=0, max=1, help="Abstain below this confidence.")
+]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address.")
 ]
@@ -77,7 +80,7 @@ def read_data(path: Path, reading: Reading, model: "Classifier | None" = None) -
     """Reads labelled texts and says what was left out. With `model`, labels are matched to its classes."""
     from ftcc_core.tables.labelled import read_labelled
 
-    data = read_labelled(path, reading, None if model is None else list(model.classes_))
+    data = read_labelled(path, reading, None if model is None else model.classes_.tolist())
     for remark in data.remarks:
         say(remark)
     return data
@@ -86,11 +89,11 @@ def read_data(path: Path, reading: Reading, model: "Classifier | None" = None) -
 def load_model(path: Path, jobs: int = 1) -> "Classifier":
     from ftcc_core.classifier import Classifier
 
-    return Classifier.load(path).set_params(n_jobs=jobs)
+    return Classifier.load(path, jobs)
 
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
-    """Refuses, before any work, an output that cannot be written or that is also an input. None is standard output."""
+    """Refuses at once a missing input, and an output that is an input or cannot be written. None is stdout."""
     if output is not None:
         if output.is_dir():
             raise OptionError(f"The output {output} is a folder. Name a file.")
@@ -100,6 +103,8 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
             raise OptionError(f"Cannot write {output}: its folder {problem}. Choose another path.")
     written = _identity(output or 1)
     for path in filter(None, inputs):
+        if str(path) != "-":
+            path.stat()
         within = output is not None and path.resolve() in output.resolve().parents
         if written and (within or written == _identity(0 if str(path) == "-" else path)):
             raise OptionError(f"The output would overwrite the input {path}. Choose another path.")

@@ -92,8 +92,16 @@ class _Bars:
 
 
 class _Notices(logging.Handler):
+    """Says each notice once, though a file may be opened twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        if (message := record.getMessage()) not in self.said:
+            self.said.add(message)
+            say(message)
 
 
 @contextmanager

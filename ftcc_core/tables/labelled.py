@@ -29,6 +29,11 @@ class Labelled:
     other_columns: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
+    @property
+    def all_labels(self) -> list[Any]:
+        """Every use of a label."""
+        return list(chain.from_iterable(self.labels)) if self.multi_label else self.labels
+
 
 def read_labelled(path: Path, reading: Reading, classes: Sequence[Any] | None = None) -> Labelled:
     """Reads every row that has a text and a label. Labels that stand for one of `classes` become that class."""
@@ -101,8 +106,7 @@ def _split_labels(data: Labelled, reading: Reading) -> None:
 
 
 def _settle_labels(data: Labelled, known: Sequence[Any]) -> None:
-    flat = list(chain.from_iterable(data.labels)) if data.multi_label else data.labels
-    classes, merged = settle_classes(flat, known)
+    classes, merged = settle_classes(data.all_labels, known)
     if data.multi_label:
         data.labels = [list(dict.fromkeys(classes[spelled(label)] for label in group)) for group in data.labels]
     else:

@@ -1,0 +1,69 @@
+"""What `train` and `update` check before their work, and say after it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ftcc_core.cli.terminal import say, show
+from ftcc_core.errors import DataError
+from ftcc_core.wording import counted, listed
+
+if TYPE_CHECKING:
+    from ftcc_core.classifier import Classifier
+    from ftcc_core.tables.labelled import Labelled
+
+
+def check_label_column(data: "Labelled") -> None:
+    """Adds to the library's refusal of one class, or of IDs, the column to blame."""
+    from ftcc_core.inputs import check_class_count
+
+    uses = data.all_labels
+    classes = len(set(uses))
+    others = f", such as {listed(data.other_columns)}" if data.other_columns else ""
+    hint = f"The labels came from the column {data.label_column!r}; name another with --label{others}."
+    try:
+        check_class_count(classes, len(uses))
+    except DataError as error:
+        raise DataError(f"{error} {hint}") from None
+    if classes == len(uses) > 2:
+        say(f"Warning: Every text has a label of its own, as if the labels were IDs. {hint}")
+
+
+def report_conflicts(data: "Labelled") -> None:
+    """Names identical texts that have different labels."""
+    first: dict[str, int] = {}
+    conflicts: dict[str, int] = {}
+    answer: Any = frozenset if data.multi_label else lambda label: label
+    for index, text in enumerate(data.texts):
+        earlier = first.setdefault(text, index)
+        if earlier != index and answer(data.labels[earlier]) != answer(data.labels[index]):
+            conflicts.setdefault(text, index)
+    if conflicts:
+        pairs = [(first[text], index) for text, index in conflicts.items()][:3]
+        examples = "; ".join(
+            f"rows {data.rows[one]} and {data.rows[other]} ({listed([data.labels[one], data.labels[other]])})"
+            for one, other in pairs
+        )
+        say(f"Identical texts with different labels: {len(conflicts):,}, as in {examples}. All were kept.")
+
+
+def held_out_line(info: dict[str, Any]) -> str:
+    if not (held_out := info["held_out"]):
+        return "Held-out accuracy: not measured. Run `ftcc evaluate` on other texts."
+    rule = ", with every label right" if info["multi_label"] else ""
+    return f"Held-out accuracy: {held_out['accuracy']:.3f} on {counted(held_out['texts'], 'text')}{rule}."
+
+
+def member_notes(info: dict[str, Any]) -> list[str]:
+    return [f"{member['member']}: {note}" for member in info["members"] for note in member["notes"]]
+
+
+def save_and_sum_up(model: "Classifier", output: Path) -> None:
+    model.save(output)
+    info = model.info()
+    size = f", {counted(output.stat().st_size, 'byte')}" if output.is_file() else ""
+    # The model itself may have gone to /dev/stdout.
+    tell = show if size else say
+    tell(f"Saved {output}: {counted(len(info['classes']), 'class')}{size}.")
+    tell(held_out_line(info))
+    for note in member_notes(info):
+        say(note)
