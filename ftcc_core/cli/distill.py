@@ -83,7 +83,9 @@ def _show_frontier(corners: list["Corner"]) -> None:
     figure.x_ticks_fkt = figure.y_ticks_fkt = lambda low, high: f"{low:.3f}"
     figure.set_x_limits(0, max(costs) * 1.05)
     figure.set_y_limits(0, max(*kept, 1e-6) * 1.05)
-    figure.plot(costs, kept)
+    # On few texts, a cut into more bands can cost less too. The line joins the cuts that none beats.
+    unbeaten = [at for at, cost in enumerate(costs) if cost == min(costs[at:])]
+    figure.plot([costs[at] for at in unbeaten], [kept[at] for at in unbeaten])
     figure.text(costs, kept, [count[-1] for count in counts])
     show()
     for line in figure.show().replace("\N{BRAILLE PATTERN BLANK}", " ").splitlines():

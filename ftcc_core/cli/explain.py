@@ -1,6 +1,6 @@
 """`ftcc explain`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -39,13 +39,13 @@ def explain(
     as_json: JsonFlag = False,
 ) -> None:
     """Show why a text got its label, or the phrases that tell each class."""
-    from ftcc_core.evaluation.metrics import label_matcher
     from ftcc_core.evaluation.phrases import telling_phrases
+    from ftcc_core.tables.labels import match_labels
 
     if not texts and not data_path:
         raise OptionError("There is nothing to explain. Give -t TEXT, or --data FILE for each class's phrases.")
     model = load_model(model_path)
-    label = None if only is None else label_matcher(model.classes_.tolist())(only)
+    label = None if only is None else match_labels([only], model.classes_.tolist())[0]
     reasons = [(text, found) for text in texts or () for found in _explanations(model, text, label)]
     phrases = {}
     if data_path:
@@ -62,7 +62,7 @@ def explain(
     for text, found in reasons:
         _show(text, found, top)
     for name, telling in phrases.items():
-        show_table(["phrase", "its texts", "other texts"], (vars(row).values() for row in telling), str(name))
+        show_table(["phrase", "its texts", "other texts"], map(astuple, telling), str(name))
         show()
 
 

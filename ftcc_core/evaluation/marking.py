@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ftcc_core.errors import DataError
-from ftcc_core.evaluation.metrics import is_right, label_list, label_matcher
+from ftcc_core.evaluation.metrics import is_right
 from ftcc_core.inputs import as_labels, as_texts
+from ftcc_core.tables.labels import match_labels
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
@@ -30,11 +31,10 @@ class Marked:
     @classmethod
     def of(cls, model: "Classifier", texts: Iterable[str], labels: Iterable[Any]) -> Self:
         texts = as_texts(texts)
-        truth, several = as_labels(labels, len(texts))
+        truth, _ = as_labels(labels, len(texts))
         if not texts:
             raise DataError("There are no texts to evaluate on.")
-        match = label_matcher(model.classes_.tolist())
-        truth = [[*map(match, label_list(entry))] if several or model.multi_label_ else match(entry) for entry in truth]
+        truth = match_labels(truth, model.classes_.tolist())
         predicted, confidence, tops, _ = model.decide(texts, top=1, min_confidence=0)
         likeliest, probability = zip(*(top[0] for top in tops or ()), strict=True)
         right = is_right(truth, predicted)
