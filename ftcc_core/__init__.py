@@ -12,6 +12,10 @@ from ftcc_core.plugin.registry import plugin_names, register_plugin
 
 if TYPE_CHECKING:
     from ftcc_core.answers import Decision, Decisions
+    from ftcc_core.bench.benchmarking import benchmark
+    from ftcc_core.bench.sources import load_dataset
+    from ftcc_core.bench.splits import Dataset
+    from ftcc_core.bench.tuning import tune
     from ftcc_core.classifier import Classifier
     from ftcc_core.engine.reasons import Explanation
     from ftcc_core.evaluation.bands import Distillation, distill
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from ftcc_core.evaluation.phrases import telling_phrases
     from ftcc_core.kernels import kernel
     from ftcc_core.plugin.checks import check_plugin
+    from ftcc_core.report.pages import write_evaluation_report, write_report
 
 __all__ = [
     "API_VERSION",
@@ -26,6 +31,7 @@ __all__ = [
     "CLibrary",
     "Classifier",
     "DataError",
+    "Dataset",
     "Decision",
     "Decisions",
     "Description",
@@ -41,20 +47,31 @@ __all__ = [
     "Options",
     "Phrases",
     "PluginError",
+    "benchmark",
     "byte_count",
     "check_plugin",
     "distill",
     "evaluate",
     "hookimpl",
     "kernel",
+    "load_dataset",
     "plugin_names",
     "register_plugin",
     "telling_phrases",
+    "tune",
     "window_dictionary",
+    "write_evaluation_report",
+    "write_report",
 ]
 
 # Imported on first use, so that `import ftcc_core` costs little more than numpy and pluggy.
 _LAZY = {
+    "benchmark": "bench.benchmarking",
+    "load_dataset": "bench.sources",
+    "Dataset": "bench.splits",
+    "tune": "bench.tuning",
+    "write_evaluation_report": "report.pages",
+    "write_report": "report.pages",
     "Classifier": "classifier",
     "Decision": "answers",
     "Decisions": "answers",

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ftcc_core import progress
+from ftcc_core.errors import FtccError
 
 # A task is judged by its pace once it has used this share of the time that is left to it.
 PATIENCE = 0.2
 
 
-class OutOfTime(Exception):
+class OutOfTime(FtccError):
     def __init__(self) -> None:
-        super().__init__("too slow for the time given")
+        super().__init__("too slow for the time given.")
 
 
 def check(deadline: float) -> None:

@@ -30,7 +30,11 @@ class Journal:
     """With no folder, it keeps nothing."""
 
     def __init__(self, folder: Path | None, dataset: Dataset) -> None:
-        self.folder = folder and folder / dataset.fingerprint[:32]
+        self.folder = folder and self.folder_for(folder, dataset)
+
+    @staticmethod
+    def folder_for(cache: Path, dataset: Dataset) -> Path:
+        return cache / dataset.fingerprint[:32]
 
     def _path(self, folder: Path, split: int, cell: Cell) -> Path:
         key = json.dumps([version("ftcc"), split, asdict(cell), [*map(_identity, cell.members)]])

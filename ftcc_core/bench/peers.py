@@ -206,7 +206,7 @@ class GzipNeighbours(OneByOne):
 
 
 class PublishedFtcc(OneByOne):
-    """FTCC as published (de Catheu, 2023): each class cut into `cpc` raw zstd dictionaries, and their sizes averaged."""
+    """FTCC as published (de Catheu, 2023): `cpc` raw zstd dictionaries a class, with their sizes averaged."""
 
     def __init__(self, level: int, cpc: int) -> None:
         self.level, self.cpc = level, cpc

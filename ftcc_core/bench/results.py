@@ -14,7 +14,9 @@ from ftcc_core.atomic import atomic_write
 from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.splits import Dataset
+from ftcc_core.errors import OptionError
 from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability, score
+from ftcc_core.tables.write import format_by_name, write_records
 from ftcc_core.wording import visible
 
 Z_95 = 1.96
@@ -132,13 +134,17 @@ class Results:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes Markdown, or a table such as CSV or JSON, by the file's name."""
+        check_format(Path(path))
         if Path(path).suffix.lower() in MARKDOWN_SUFFIXES:
             with atomic_write(path) as file:
                 file.write(self.markdown().encode())
         else:
-            from ftcc_core.tables.write import write_records
-
             write_records(Path(path), self.records())
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in MARKDOWN_SUFFIXES and not format_by_name(path):
+        raise OptionError(f"The name {path} tells no format. End it in .csv, .json or .md; a page takes --report.")
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:

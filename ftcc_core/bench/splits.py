@@ -12,9 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ftcc_core.errors import DataError, OptionError
-from ftcc_core.evaluation.metrics import label_list, label_matcher
+from ftcc_core.evaluation.metrics import label_list
 from ftcc_core.inputs import as_labels, as_texts
-from ftcc_core.wording import counted
+from ftcc_core.tables.labels import match_labels
+from ftcc_core.wording import counted, listed
+
+TEST_SHARE = 0.2
 
 
 class Labelled(NamedTuple):
@@ -33,11 +36,11 @@ class Split(NamedTuple):
 
 def labelled(texts: Any, labels: Any) -> Labelled:
     """Checked texts, with labels as strings so that results can be saved."""
-    listed = as_texts(texts)
-    if not listed:
+    checked = as_texts(texts)
+    if not checked:
         raise DataError("There are no texts. Each part of a data set needs some.")
-    entries, multi_label = as_labels(labels, len(listed))
-    return Labelled(listed, [[*map(str, entry)] if multi_label else str(entry) for entry in entries])
+    entries, multi_label = as_labels(labels, len(checked))
+    return Labelled(checked, [[*map(str, entry)] if multi_label else str(entry) for entry in entries])
 
 
 def is_multi_label(labels: Sequence[Any]) -> bool:
@@ -68,6 +71,15 @@ def dealing_order(data: Labelled, seed: int) -> np.ndarray:
     return place[original]
 
 
+def _unseen_labels(splits: list[Split]) -> list[str]:
+    unseen: Counter[str] = Counter()
+    for train, test in splits:
+        known = {label for row in train.labels for label in label_list(row)}
+        unseen.update(label for row in test.labels for label in label_list(row) if label not in known)
+    note = f"Missing from training, so always wrong: {listed(unseen)} ({counted(unseen.total(), 'text')})."
+    return [note] if unseen else []
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Named texts with one or more splits. Make one with `given` or `cut`."""
@@ -80,13 +92,12 @@ class Dataset:
     def given(cls, name: str, train: tuple[Any, Any], test: tuple[Any, Any]) -> "Dataset":
         """A split that was made elsewhere. Each part is a pair: texts and labels."""
         training, (texts, labels) = labelled(*train), labelled(*test)
-        match = label_matcher({label for row in training.labels for label in label_list(row)})
-        labels = [[*map(match, row)] if isinstance(row, list) else match(row) for row in labels]
-        split = Split(training, Labelled(texts, labels))
+        classes = dict.fromkeys(label for row in training.labels for label in label_list(row))
+        split = Split(training, Labelled(texts, match_labels(labels, classes)))
         trained = len(split.train.texts)
         overlap = int((originals(split.train.texts + split.test.texts)[trained:] < trained).sum())
         note = f"{overlap:,} of {len(split.test.texts):,} test texts also stand in the training part."
-        return cls(name, [split], [note] if overlap else [])
+        return cls(name, [split], [note] * bool(overlap) + _unseen_labels([split]))
 
     @classmethod
     def cut(
@@ -95,16 +106,17 @@ class Dataset:
         texts: Any,
         labels: Any,
         *,
-        test_share: float = 0.2,
+        test_share: float | None = None,
         folds: int | None = None,
         in_order: bool = False,
         seed: int = 0,
     ) -> "Dataset":
         """A stratified split, stratified `folds`, or the last rows as the test. Copies of a text never straddle it."""
+        if folds is not None and (folds < 2 or in_order or test_share is not None):
+            raise OptionError("Cross-validation takes 2 folds or more, and neither a test share nor the file's order.")
+        test_share = TEST_SHARE if test_share is None else test_share
         if not 0 < test_share < 1:
-            raise OptionError(f"The test share is {test_share}. Give a number between 0 and 1, such as 0.2.")
-        if folds is not None and (folds < 2 or in_order):
-            raise OptionError("Cross-validation takes 2 folds or more, and cannot keep the file's order.")
+            raise OptionError(f"The test share is {test_share}. Give a number between 0 and 1, such as {TEST_SHARE}.")
         data, notes = labelled(texts, labels), []
         if in_order:
             past = np.arange(len(data.texts)) < round(len(data.texts) * (1 - test_share))
@@ -118,11 +130,11 @@ class Dataset:
             masks = [(~held, held)]
         else:
             fold = dealing_order(data, seed) % folds
-            masks = [(fold != number, fold == number) for number in range(folds)]
+            masks = [(fold != number, fold == number) for number in range(min(folds, len(fold) + 1))]
         if not all(train.any() and test.any() for train, test in masks):
             raise DataError(f"{name} has too few distinct texts for this split. Add texts, or split it another way.")
         splits = [Split(data.take(np.flatnonzero(train)), data.take(np.flatnonzero(test))) for train, test in masks]
-        return cls(name, splits, notes)
+        return cls(name, splits, notes + _unseen_labels(splits))
 
     def sampled(self, most: int | None, seed: int = 0) -> "Dataset":
         """The same, tested on a seeded sample of at most `most` texts in all."""

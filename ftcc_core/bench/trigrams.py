@@ -21,11 +21,11 @@ def trigram_task(text: str, most: int = 20_000, seed: int = 0) -> Labelled:
     }
     vocabulary = list(dict.fromkeys(word for words in lines for word in words))
     draw = random.Random(seed)
-    valid = draw.sample(list(found.values()), min(len(found), most // 2))
+    trigrams = list(found.values())
     taken, task = set(found), Labelled([], [])
-    for real in valid:
+    for real in draw.sample(trigrams, min(len(trigrams), most // 2)):
         for _ in range(TRIES):
-            words = list(draw.choice(valid))
+            words = list(draw.choice(trigrams))
             words[draw.randrange(3)] = draw.choice(vocabulary)
             if (key := " ".join(words).casefold()) not in taken:
                 taken.add(key)

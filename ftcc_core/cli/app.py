@@ -24,6 +24,8 @@ COMMANDS = [
     "update",
     "info",
     "distill",
+    "tune",
+    "bench",
     "plugins",
 ]
 

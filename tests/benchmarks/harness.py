@@ -1,8 +1,6 @@
 """What the benchmark scripts share: the public data sets, and the tables that they write into the docs."""
 
 import argparse
-import gzip
-import json
 import os
 import platform
 import re
@@ -11,6 +9,8 @@ from pathlib import Path
 
 from ftcc_core.atomic import atomic_write
 from ftcc_core.bench.splits import Labelled
+from ftcc_core.tables.labelled import read_labelled
+from ftcc_core.tables.reading import Reading
 
 ROOT = Path(__file__).resolve().parents[2]
 DATA = Path(os.environ.get("FTCC_DATA", ROOT.parent / "shared" / "data"))
@@ -22,9 +22,8 @@ SVMS = ["svm-words", "svm-pairs", "svm-chars"]
 
 
 def half(name, part):
-    with gzip.open(DATA / name / f"{part}.jsonl.gz", "rt", encoding="utf-8") as lines:
-        rows = [json.loads(line) for line in lines]
-    return Labelled([row["text"] for row in rows], [row.get("label", row.get("labels")) for row in rows])
+    data = read_labelled(DATA / name / f"{part}.jsonl.gz", Reading())
+    return Labelled(data.texts, data.labels)
 
 
 def parser(description):

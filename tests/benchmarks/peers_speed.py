@@ -88,7 +88,7 @@ def main():
             result = results.setdefault(title, {})[name] = run(contestant, train, test, most)
             fit, batch, single = result.timing.fit_seconds, *(1e6 * value for value in result.timing.speed[:2])
             log(
-                f"{title:16}{name:10} {result.accuracy:.4f} fit {fit:7.2f} s  batch {batch:9.2f} µs  one {single:9.1f} µs"
+                f"{title:16}{name:10} {result.accuracy:.4f} fit {fit:6.2f} s, batch {batch:.2f} µs, one {single:.1f} µs"
             )
 
     sections = {

@@ -1,0 +1,59 @@
+"""What tuning tries. It knows a compressor only by the options that it declares."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ftcc_core.bench.grid import Cell, usable_plugins, with_options
+from ftcc_core.engine.spec import split_member
+from ftcc_core.plugin.options import Option
+from ftcc_core.plugin.registry import DEFAULT_MEMBER, load_plugin
+
+DEFAULT = Cell((DEFAULT_MEMBER,))
+REPRESENTATIONS = [{"unit": "words"}, {"stop_words": "en"}, {"unit": "characters"}]
+STEP = 3
+
+
+def other_values(option: Option) -> list[Any]:
+    """A step either way from an option's default, and each of its other choices."""
+    default = option.default
+    if option.type is bool:
+        return [str(not default).lower()]
+    values: list[Any] = [*option.choices]
+    if option.type in (int, float) and isinstance(default, int | float):
+        for value in (default / STEP, default * STEP or 1):
+            value = min(value, value if option.high is None else option.high)
+            value = max(value, value if option.low is None else option.low)
+            values.append(round(value) if option.type is int else float(f"{value:.3g}"))
+    return [value for value in dict.fromkeys(values) if value != default]
+
+
+def variants(texts: Sequence[str]) -> list[Cell]:
+    """The default member with one thing changed."""
+    options = load_plugin(DEFAULT_MEMBER).description.options
+    changes = [{"strip_html": "true"}] if any("</" in text for text in texts) else []
+    changes += [{option.name: value} for option in options for value in other_values(option)]
+    return [Cell((with_options(DEFAULT_MEMBER, change),)) for change in [*changes, *REPRESENTATIONS]]
+
+
+def other_compressors() -> list[Cell]:
+    """Each alone and beside the default, then all together."""
+    names = [name for name in usable_plugins() if name != DEFAULT_MEMBER]
+    groups = [group for name in names for group in ((name,), (DEFAULT_MEMBER, name))]
+    return [*map(Cell, dict.fromkeys([*groups, (DEFAULT_MEMBER, *names)] if names else []))]
+
+
+def offspring(promising: Sequence[Cell]) -> list[Cell]:
+    """Joins what helped, given the best first: changes merged into one member, and members into ensembles."""
+    members = list(dict.fromkeys(member for cell in promising for member in cell.members if member != DEFAULT_MEMBER))
+    changed = [member for member in members if split_member(member)[0] == DEFAULT_MEMBER]
+    others = [member for member in members if member not in changed]
+    merged = changed[:1] or [DEFAULT_MEMBER]
+    for member in changed[1:3]:
+        merged.append(with_options(merged[-1], split_member(member)[1]))
+    groups = [
+        *((member,) for member in merged),
+        tuple(changed[:2]),
+        (merged[-1], *others[:1]),
+        (merged[0], *others[:2]),
+    ]
+    return [Cell(group) for group in dict.fromkeys(groups) if group]
