@@ -96,7 +96,7 @@ class _StripHtml:
         page.strip_tags(_HIDDEN_TAGS)
         page.unwrap_tags(_INLINE_TAGS, delete_empty=True)
         page.merge_text_nodes()
-        return " ".join(page.text(separator=" ").split())
+        return " ".join(page.root.text(separator=" ").split()) if page.root else ""
 
     def trace(self, text: str) -> Trace:
         """The parser keeps no offsets, so each word that it gives is sought among what lies outside the markup."""
