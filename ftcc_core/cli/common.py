@@ -98,7 +98,7 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
         if output.is_dir():
             raise OptionError(f"The output {output} is a folder. Name a file.")
         folder = output.resolve().parent
-        if not output.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        if (output.is_file() or not output.exists()) and not (folder.is_dir() and os.access(folder, os.W_OK)):
             problem = "is not writable" if folder.is_dir() else "does not exist"
             raise OptionError(f"Cannot write {output}: its folder {problem}. Choose another path.")
     written = _identity(output or 1)

@@ -111,7 +111,7 @@ def _answered(
             if rows.count:
                 waiting.append(rows)
                 batch = rows.texts(reading)
-                count, empty = count + rows.count, empty + batch.count("")
+                count, empty = count + rows.count, empty + batch.count("") + sum(map(str.isspace, batch))
                 yield batch
 
     with closing(map_in_order(Answerer.columns, answerer, texts(), scheduler)) as answers:

@@ -58,7 +58,7 @@ def _take_header(stream: Stream, reading: Reading, usual_separator: str) -> tupl
     if not sample.strip():
         return [], separator, False
     if not lines:
-        stream.fail(0, "this is too long for a header. Check the file, or name its --input-format.")
+        raise stream.error(0, "this is too long for a header. Check the file, or name its --input-format.")
     (rows, line_ends), position = tried[separator], headers[separator].position
     if headers[separator].has_text:
         report_titles(stream.name, rows[:position])
@@ -124,14 +124,14 @@ class _Dialect:
 
     def _doubtful_row(self, stream: Stream, start: int) -> tuple[str, int]:
         if not self.may_be_unquoted:
-            stream.fail(
+            raise stream.error(
                 start,
                 "a quote opens a cell and is not closed at its end. Close it, double the quotes inside the cell, "
                 "or pass --no-quotes if quotes are part of the text.",
             )
         if row := self.row.match(stream.text, start):
             if self.width > 1 and all(line.count("\t") == self.width - 1 for line in _LINE.findall(row[0])):
-                stream.fail(
+                raise stream.error(
                     start,
                     "a quoted cell spans lines that each look like a row. Pass --no-quotes if they are rows, "
                     "or --quotes if they are one cell.",

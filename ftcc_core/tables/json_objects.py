@@ -53,7 +53,7 @@ def read_json(stream: Stream, reading: Reading) -> Iterator[Rows]:
         stream.use(end)
     if in_array and stream.text.rstrip() != "]":
         problem = "more follows the array. Keep one array" if stream.text else "the array never ends. Get a whole copy"
-        stream.fail(0, f"{problem}.")
+        raise stream.error(0, f"{problem}.")
 
 
 def _whole_objects(stream: Stream, reading: Reading, in_array: bool) -> tuple[list[dict[str, Any]], list[str], int]:
@@ -69,7 +69,8 @@ def _whole_objects(stream: Stream, reading: Reading, in_array: bool) -> tuple[li
             source = text[start:end]
             if type(fields) is not dict:
                 if type(fields) is not str:
-                    stream.fail(start, 'each row must be an object, such as {"text": "..."}.')
+                    problem = 'each row must be an object, such as {"text": "..."}'
+                    break
                 fields = {reading.text_names[0]: fields}
                 source = as_json(fields)
             objects.append(fields)
@@ -77,10 +78,9 @@ def _whole_objects(stream: Stream, reading: Reading, in_array: bool) -> tuple[li
     except JSONDecodeError as error:
         at_the_end = start == len(text) or (in_array and text[start] == "]")
         unfinished = not stream.ended and not _LINE_BREAK.search(text, error.pos)
-        if not (at_the_end or unfinished):
-            stream.fail(start, f"this row is not valid JSON ({error.msg.removesuffix(' at')}). Mend or remove it.")
-    except (RecursionError, ValueError) as error:
-        if isinstance(error, RecursionError) or type(error) is ValueError:
-            stream.fail(start, "this row is nested too deeply or has too long a number. Mend or remove it.")
-        raise
-    return objects, typed, start
+        if at_the_end or unfinished:
+            return objects, typed, start
+        problem = f"this row is not valid JSON ({error.msg.removesuffix(' at')})"
+    except (RecursionError, ValueError):
+        problem = "this row is nested too deeply or has too long a number"
+    raise stream.error(start, f"{problem}. Mend or remove it.")

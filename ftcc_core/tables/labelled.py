@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ftcc_core.errors import DataError
-from ftcc_core.tables.labels import label_text, settle_classes, written_list
+from ftcc_core.tables.labels import label_text, likely_slips, settle_classes, written_list
 from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import Reading, folded
 from ftcc_core.tables.rows import Rows
@@ -91,12 +91,12 @@ def _gather(rows: Rows, reading: Reading, data: Labelled, skipped: dict[str, lis
 
 def _split_labels(data: Labelled, reading: Reading) -> None:
     """If any row has a list of labels, every row gets one."""
-    if separator := reading.label_separator:
-        data.labels = [label.split(separator) if type(label) is str else label for label in data.labels]
-    elif all(type(label) is str and label.lstrip()[0] == "[" for label in data.labels):
+    if all(type(label) is str and label.lstrip()[0] == "[" for label in data.labels):
         lists = {label: written_list(label.strip()) for label in set(data.labels)}
         if None not in lists.values():
             data.labels = [lists[label] for label in data.labels]
+    if separator := reading.label_separator:
+        data.labels = [label.split(separator) if type(label) is str else label for label in data.labels]
     data.multi_label = any(isinstance(label, list) for label in data.labels)
     if data.multi_label:
         groups = (label if isinstance(label, list) else [label] for label in data.labels)
@@ -112,10 +112,15 @@ def _settle_labels(data: Labelled, known: Sequence[Any]) -> None:
     else:
         data.labels = [classes[spelled(label)] for label in data.labels]
     if merged:
-        groups = "; ".join(map(listed, merged[:5])) + ("; and more" if len(merged) > 5 else "")
-        data.remarks.append(f"Labels that differ only in case or spacing are one class, named by the first: {groups}.")
+        data.remarks.append(f"Labels that differ only in case, width or spacing are one class: {_groups(merged)}.")
+    if slips := likely_slips([*known, *classes.values()], known):
+        data.remarks.append(f"These are kept as different classes; mend them if they are one: {_groups(slips)}.")
     if gaps := [label for label in classes.values() if label in ("nan", "NaN", "#N/A") and label not in known]:
         data.remarks.append(f"The label {gaps[0]!r} is a class. If it stands for no label, empty those cells.")
+
+
+def _groups(groups: list[list[str]]) -> str:
+    return "; ".join(map(listed, groups[:5])) + ("; and more" if len(groups) > 5 else "")
 
 
 def _notice_joined_labels(data: Labelled, known: Sequence[Any]) -> None:

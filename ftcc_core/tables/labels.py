@@ -12,7 +12,8 @@ from ftcc_core.tables.values import Number, spelled
 
 # Spaces, and the marks without width that come along when a cell is pasted.
 _PADDING = re.compile(r"\A[\s\u200b\ufeff]+|[\s\u200b\ufeff]+\Z")
-_WRITTEN_LIST = re.compile(r"""\[\s*(?:["'].*["']\s*)?\]""")
+_SLIPS = re.compile(r"(?<=\w)(?:[.,;:!。]+\Z|[ _-](?=[^\W\d]))")
+_WRITTEN_LIST = re.compile(r"""\[\s*(?:["'].*["']\s*|[0-9][0-9, ]*)?\]""")
 
 
 def label_text(label: Any) -> str:
@@ -21,7 +22,7 @@ def label_text(label: Any) -> str:
 
 
 def _caseless(text: str) -> str:
-    return " ".join(normalize("NFC", text.casefold()).split())
+    return " ".join(normalize("NFKC", text).casefold().split())
 
 
 def written_list(text: str) -> list[Any] | None:
@@ -74,6 +75,15 @@ def settle_classes(labels: Sequence[Any], known: Sequence[Any]) -> tuple[dict[st
         classes |= dict.fromkeys(others, classes[commonest])
     spellings = [list(dict.fromkeys(map(label_text, group))) for group in groups.values()]
     return classes, [group for group in spellings if len(group) > 1]
+
+
+def likely_slips(classes: Iterable[Any], known: Sequence[Any]) -> list[list[str]]:
+    """The groups of classes, not all of them known, that differ only in a last stop or in how words are joined."""
+    groups: dict[str, list[str]] = {}
+    for label in dict.fromkeys(classes):
+        if isinstance(label, str):
+            groups.setdefault(_SLIPS.sub("", _caseless(label)), []).append(label)
+    return [group for group in groups.values() if len(group) > 1 and not all(label in known for label in group)]
 
 
 def _typed(labels: Sequence[Any]) -> dict[str, Any] | None:

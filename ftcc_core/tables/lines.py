@@ -8,7 +8,7 @@ from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.stream import Stream
 
 # fastText takes a word with this prefix as a label wherever it stands.
-FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)([^ \t]*)[ \t]*")
+FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S*)\s*")
 
 
 def _line_batches(stream: Stream) -> Iterator[list[str]]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from ftcc_core.errors import DataError, OptionError
 from ftcc_core.limits import MAX_TEXT_CHARACTERS
@@ -48,7 +48,7 @@ class Stream:
     def read_more(self) -> None:
         """Adds what is there now, so that a pipe is answered line by line."""
         if len(self.text) > 2 * MAX_TEXT_CHARACTERS:
-            self.fail(0, f"this row is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it, or close its quote.")
+            raise self.error(0, f"this row is over {MAX_TEXT_CHARACTERS:,} characters. Shorten it, or close its quote.")
         # A long row is read in doubling steps, since each step searches it again.
         data = self._file.read(len(self.text)) if len(self.text) > PIECE_BYTES else self._file.read1(PIECE_BYTES)
         self.ended = not data
@@ -57,7 +57,9 @@ class Stream:
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 self.text += error.object[: error.start].decode(self._encoding, "replace")
-            self.fail(len(self.text), f"this is not {self._encoding}. Name the --encoding, such as cp1252 or utf-16.")
+            raise self.error(
+                len(self.text), f"this is not {self._encoding}. Name the --encoding, such as cp1252 or utf-16."
+            ) from None
         if self.text and not self._started:
             self.text, self._started = self.text.removeprefix("\ufeff"), True
         if self._stored.seekable():
@@ -86,8 +88,8 @@ class Stream:
     def line_at(self, position: int) -> int:
         return self.line + self.text.count("\n" if "\n" in self.text else "\r", 0, position)
 
-    def fail(self, position: int, problem: str) -> NoReturn:
-        raise DataError(f"{self.name}, line {self.line_at(position):,}: {problem}") from None
+    def error(self, position: int, problem: str) -> DataError:
+        return DataError(f"{self.name}, line {self.line_at(position):,}: {problem}")
 
 
 class _Unpacked(io.RawIOBase):

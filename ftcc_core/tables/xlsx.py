@@ -27,7 +27,8 @@ def read_xlsx(stream: Stream, reading: Reading) -> Iterator[Rows]:
     calamine = require("python_calamine", "xlsx")
     try:
         book = calamine.CalamineWorkbook.from_filelike(stream.seekable())
-        sheets = {name: book.get_sheet_by_name(name) for name in _sheet_names(book, calamine, stream.name, reading)}
+        names = _sheet_names(book, calamine, stream.name, reading)
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except calamine.CalamineError as error:
         raise DataError(f"{stream.name} is damaged or is not a workbook ({error}). Save it again as xlsx.") from None
     tops = {
