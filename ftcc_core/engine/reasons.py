@@ -15,7 +15,10 @@ WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff]{1,2}|
 
 
 class Span(NamedTuple):
-    """`text[start:end]` costs `bits` fewer in the label than in its rival. Below zero, it counts against."""
+    """`text[start:end]` costs `bits` fewer in the label than in its rival. Below zero, it counts against.
+
+    An empty span holds what no part of the text accounts for, such as the classes' priors.
+    """
 
     start: int
     end: int
@@ -50,7 +53,11 @@ def member_reasons(ensemble: Ensemble, text: str, label: int, rival: int) -> lis
         else:
             savings = parts.bits[:, rival] - parts.bits[:, label]
             spans = list(map(Span, parts.starts.tolist(), parts.ends.tolist(), savings.tolist()))
-        spans = [Span(int(starts[start]), int(ends[end - 1]), bits) for start, end, bits in spans if bits]
+        spans = [
+            Span(int(starts[start]), int(ends[end - 1]), bits) if start < end else Span(0, 0, bits)
+            for start, end, bits in spans
+            if bits
+        ]
         shifts = ensemble.rule.offsets[decision.SHIFT] * (not ensemble.rule.multi_label)
         vote = ensemble.names[(sizes[: len(shifts)].min() - sizes[: len(shifts)] + shifts).argmax()]
         reasons.append(MemberReason(member.spec.text, vote, weight, float(sizes[rival] - sizes[label]), spans))

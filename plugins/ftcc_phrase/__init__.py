@@ -1,0 +1,94 @@
+"""The `phrase` compressor: one parse for all classes, and a code for each that is tuned to tell them apart.
+
+Each hook imports what it needs, so that listing plugins loads no numba and predicting loads no trainer.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ftcc_core import Description, LabelMatrix, Option, Options, Phrases, hookimpl
+
+if TYPE_CHECKING:
+    from ftcc_phrase.coder import Coder
+
+CLASS_BYTES = 2
+OPTIONS = [
+    Option("cost", float, 1.5, "How closely to fit the training texts. Lower suits noisy labels.", 0.001, 1000),
+    Option("passes", int, 3, "Passes over the training texts.", 1, 100),
+    Option("pairs", float, 0.9, "How much word pairs count beside words; 0 leaves them out.", 0, 10),
+    Option("grams", float, 0.5, "How much runs of letters count beside words; 0 leaves them out.", 0, 10),
+    Option("opening", float, 1.5, "How much more a text's first words count; 0 treats all alike.", 0, 8),
+    Option("focus", float, 0.6, "How strongly to favour phrases that gather in few classes.", 0, 2),
+    Option("entries", int, None, "Keep only this many of the most telling words, pairs and runs.", 1, 10_000_000),
+]
+
+
+@hookimpl
+def describe() -> Description:
+    summary = "One parse for all classes, with code lengths tuned to tell them apart."
+    return Description(summary, OPTIONS, thread_safe=True, keeps_text=False)
+
+
+@hookimpl
+def train_classes(
+    texts: Sequence[str],
+    labels: LabelMatrix,
+    rows: np.ndarray,
+    max_bytes: int | None,
+    options: Options,
+    scratch: dict[str, Any],
+) -> bytes:
+    from ftcc_phrase.training import train
+
+    return train(texts, labels, rows, max_bytes, options, scratch)
+
+
+@hookimpl
+def prepare_classes(dictionary: bytes) -> Callable[[Sequence[str]], np.ndarray]:
+    from ftcc_phrase.dictionary import Dictionary
+    from ftcc_phrase.scoring import Scorer
+
+    return Scorer(Dictionary.from_bytes(dictionary)).sizes
+
+
+@hookimpl
+def prepare_phrases(dictionary: bytes) -> Callable[[str], Phrases]:
+    from ftcc_phrase.dictionary import Dictionary
+    from ftcc_phrase.scoring import Scorer
+
+    return Scorer(Dictionary.from_bytes(dictionary)).phrases
+
+
+@hookimpl
+def class_dictionary(dictionary: bytes, index: int) -> bytes:
+    return index.to_bytes(CLASS_BYTES, "little") + dictionary
+
+
+@hookimpl
+def train_dictionary(samples: list[bytes], max_bytes: int | None, options: Options) -> bytes:
+    """The dictionary of a single class."""
+    texts = [sample.decode("utf-8", "surrogateescape") for sample in samples] or [""]
+    labels = LabelMatrix(np.arange(len(texts) + 1), np.zeros(len(texts), np.int32), 1, False)
+    room = None if max_bytes is None else max_bytes - CLASS_BYTES
+    return class_dictionary(train_classes(texts, labels, np.arange(len(texts)), room, options, {}), 0)
+
+
+@lru_cache(2)
+def _coder(dictionary: bytes) -> "Coder":
+    from ftcc_phrase.coder import Coder
+    from ftcc_phrase.dictionary import Dictionary
+
+    return Coder(Dictionary.from_bytes(dictionary[CLASS_BYTES:]), int.from_bytes(dictionary[:CLASS_BYTES], "little"))
+
+
+@hookimpl
+def compress(data: bytes, dictionary: bytes) -> bytes:
+    return _coder(dictionary).compress(data)
+
+
+@hookimpl
+def decompress(data: bytes, dictionary: bytes) -> bytes:
+    return _coder(dictionary).decompress(data)

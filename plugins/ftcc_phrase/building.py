@@ -1,0 +1,158 @@
+"""Turns trained weights into a dictionary: folds, ranks, prunes and rounds them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy import float32, uint64
+
+from ftcc_core import kernel
+from ftcc_phrase.dictionary import BASE_STEP, GRAM, KIND_SHIFT, PAIR, SPARSE_WIDTH, START, SYMBOL_BITS, WORD, Dictionary
+from ftcc_phrase.features import Bags, Features
+from ftcc_phrase.solver import add_up
+from ftcc_phrase.tokens import EMPHASIS_UNIT, MOST_GRAMS, ONE, step
+from ftcc_phrase.weighting import Weights
+
+DENSE_CELLS = 12_000_000
+# Without a budget, pairs and n-grams go as long as they carry no more than this share of the evidence together.
+NEGLIGIBLE = 0.01
+MOST_ENTRIES = 1_000_000
+BITS_A_WEIGHT = 0.5
+
+
+@step
+def _fold(feature: uint64, bags: Bags, weights: Weights, room: tuple) -> None:
+    """A word's row takes in its n-grams', so that a known word costs one look-up."""
+    features, amounts, row = room
+    features[0], count = feature, ONE
+    for link in range(uint64(bags.gram_bounds[feature]), uint64(bags.gram_bounds[feature + ONE])):
+        features[count] = bags.grams[link]
+        count += ONE
+    add_up(features, amounts, count, weights, row)
+
+
+@kernel(fastmath={"reassoc", "nnan", "nsz"})
+def _measure(bags: Bags, weights: Weights, room: tuple, energies: np.ndarray, peaks: np.ndarray) -> None:
+    row = room[2]
+    for feature in range(len(peaks)):
+        _fold(uint64(feature), bags, weights, room)
+        energy = peak = float32(0)
+        for c in range(len(row)):
+            energy += row[c] * row[c]
+            peak = max(peak, abs(row[c]))
+        energies[feature], peaks[feature] = energy, peak
+
+
+@step
+def _rounded(weight: float32, factor: float32) -> float32:
+    return min(max(np.rint(weight * factor), float32(-127)), float32(127))
+
+
+@kernel()
+def _round_rows(chosen: np.ndarray, bags: Bags, weights: Weights, room: tuple, factor: float32, rows: tuple) -> None:
+    """Fills the rows from `START` on. A sparse row keeps the classes whose savings are farthest from 0."""
+    (dense, classes, savings), row = rows, room[2]
+    for symbol in range(START, START + len(chosen)):
+        _fold(uint64(chosen[symbol - START]), bags, weights, room)
+        if symbol < len(dense):
+            for c in range(dense.shape[1]):
+                dense[symbol, c] = _rounded(row[c], factor)
+            continue
+        at, least = symbol - len(dense), float32(0.5) / factor
+        for c in range(dense.shape[1]):
+            if abs(row[c]) > least:
+                slot = SPARSE_WIDTH - 1
+                saving = _rounded(row[c], factor)
+                while slot and abs(savings[at, slot - 1]) < abs(saving):
+                    classes[at, slot], savings[at, slot] = classes[at, slot - 1], savings[at, slot - 1]
+                    slot -= 1
+                classes[at, slot], savings[at, slot] = c, saving
+                least = (abs(savings[at, SPARSE_WIDTH - 1]) + float32(0.5)) / factor
+
+
+class Builder:
+    """Makes dictionaries of any size from one set of weights."""
+
+    def __init__(
+        self, features: Features, seen: np.ndarray, scales: np.ndarray, weights: Weights, classes: int
+    ) -> None:
+        self._features, self._weights, self._classes = features, weights, classes
+        self._room = (
+            np.empty(MOST_GRAMS + 1, np.uint32),
+            np.ones(MOST_GRAMS + 1, float32),
+            np.empty(weights.stride, float32),
+        )
+        energies, self._peaks = np.empty_like(scales), np.empty_like(scales)
+        _measure(features.bags, weights, self._room, energies, self._peaks)
+        self._typical_scale = float(np.sqrt((seen * scales**2).sum() / seen.sum()))
+
+        # How often a new text will use each symbol. Words seen once stand in for its unknown ones, and their n-grams.
+        is_rare = (features.kinds == WORD) & (seen == 1)
+        links = np.repeat(is_rare, np.diff(features.bags.gram_bounds))
+        in_rare_words = np.bincount(features.bags.grams[links], minlength=len(seen)).astype(float32)
+        self._uses = np.where(features.kinds == GRAM, in_rare_words + 0.1, np.maximum(seen - 0.6, 0.1))
+        self._escapes = int(is_rare.sum()) + 1
+
+        self._worth = self._uses * energies * ((scales > 0) & ~features.is_secret)
+        self._worth[0] = 0
+        self._candidates = int(np.count_nonzero(self._worth))
+        self._ranked = np.sort(self._worth)[::-1]
+
+    @property
+    def natural_entries(self) -> int:
+        """How many entries carry all but a negligible share of the evidence."""
+        totals = np.cumsum(self._ranked, dtype=np.float64)
+        return min(int(np.searchsorted(totals, (1 - NEGLIGIBLE) * totals[-1])) + 1, self._candidates, MOST_ENTRIES)
+
+    def _choose(self, entries: int | None) -> np.ndarray:
+        """The start of a text, and the features that are worth most. A pair needs both its words."""
+        kinds, pair_words, worth = self._features.kinds, self._features.pair_words, self._worth
+        if entries is None:
+            # An unknown word is slower than a known one, so a word goes only with the rarest.
+            chosen = worth >= self._ranked[max(self.natural_entries - 1, 0)]
+            chosen |= (kinds == WORD) & (self._uses > 1)
+            chosen &= worth > 0
+            chosen[pair_words[chosen]] = True
+        else:
+            worth, pairs = worth.copy(), np.flatnonzero(kinds == PAIR)
+            for words in pair_words[pairs].T:
+                np.maximum.at(worth, words, worth[pairs] * (1 + 1e-6))
+            worth[0] = 0
+            chosen = np.zeros(len(worth), bool)
+            chosen[np.argsort(-worth, kind="stable")[:entries]] = True
+            chosen &= worth > 0
+        chosen[0] = True
+        return np.flatnonzero(chosen)
+
+    def _in_order(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The features in the dictionary's order, and its keys and base lengths. Rising keys compress well."""
+        features, uses = self._features, np.concatenate([[self._escapes], self._uses[chosen]])
+        base = np.rint(np.log2(uses.sum() / uses) / BASE_STEP).clip(0, 255).astype(np.uint8)
+        kinds, keys = features.kinds[chosen], features.keys[chosen].astype(np.uint64)
+        rank = base[START:].astype(np.uint64) << 56 | kinds.astype(np.uint64) << 54
+        rank[0] = 0
+        words, pairs = np.flatnonzero(kinds == WORD), np.flatnonzero(kinds == PAIR)
+        place = np.zeros(len(features.kinds), np.uint64)
+        place[chosen[words[np.argsort(rank[words] | keys[words])]]] = np.arange(START, START + len(words))
+        first, second = place[features.pair_words[chosen[pairs]]].T
+        keys[pairs] = first << SYMBOL_BITS | second
+        order = np.argsort(rank | keys)
+        keys |= kinds.astype(np.uint64) << KIND_SHIFT
+        return chosen[order], np.concatenate([keys[:1], keys[order]]), np.concatenate([base[:1], base[START:][order]])
+
+    def _spellings(self, chosen: np.ndarray, texts: Sequence[str]) -> bytes:
+        places = self._features.places[chosen[self._features.kinds[chosen] == WORD]]
+        # A token's text may end in spaces and marks that follow them: the spelling stops at the first space.
+        words = [texts[text][start:end].split(None, 1)[0] if end else "" for text, start, end in places.tolist()]
+        return "\n".join(["", *words]).lower().encode("utf-8", "surrogatepass")
+
+    def dictionary(self, entries: int | None, levels: int, opening: float, texts: Sequence[str] | None) -> Dictionary:
+        """With savings from -`levels` to `levels` for all but the strongest rows, and words spelled from `texts`."""
+        chosen, keys, base = self._in_order(self._choose(entries))
+        strong = max(float(np.quantile(self._peaks[chosen], 0.999)), 1e-9)
+        dense = len(keys) if self._classes <= 3 * SPARSE_WIDTH else min(len(keys), DENSE_CELLS // self._classes)
+        shape = len(keys) - dense, SPARSE_WIDTH
+        rows = np.zeros((dense, self._classes), np.int8), np.zeros(shape, np.uint16), np.zeros(shape, np.int8)
+        _round_rows(chosen, self._features.bags, self._weights, self._room, float32(levels / strong), rows)
+        unit = min(BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, 0.1)
+        spellings = b"" if texts is None else self._spellings(chosen, texts)
+        return Dictionary(keys, base, *rows, spellings, float(float32(unit)), opening)

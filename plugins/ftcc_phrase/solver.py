@@ -1,0 +1,216 @@
+"""Tunes the weights to tell classes apart: dual coordinate descent on a squared hinge, all classes at once.
+
+A text's own class should score 1 above a level, and the others 1 below it. With one label a text, each text finds its
+own level, so only the classes that compete for it are touched. With several, the level is 0: one against the rest.
+The weights are kept multiplied by their features' scales, which is how scoring needs them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import float32, uint64
+
+from ftcc_core import LabelMatrix, kernel
+from ftcc_phrase.features import Bags
+from ftcc_phrase.machine import LANES, add_scaled, load_lanes, no_lanes, store_lanes
+from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO, step
+from ftcc_phrase.weighting import Weights
+
+LEVEL_PULL = 0.3
+# Past this many texts × classes, a text keeps only its strongest rivals.
+DUAL_CELLS, FEWEST_RIVALS = 12_000_000, 32
+
+
+class Duals(NamedTuple):
+    """How hard each text pulls on each class: `counts[i]` entries of row `i`."""
+
+    counts: np.ndarray
+    classes: np.ndarray
+    pulls: np.ndarray
+
+    @classmethod
+    def at_rest(cls, labels: LabelMatrix) -> "Duals":
+        texts = len(labels.indptr) - 1
+        width = min(labels.classes, max(DUAL_CELLS // texts, FEWEST_RIVALS + int(np.diff(labels.indptr).max())))
+        return cls(np.zeros(texts, np.int32), np.empty((texts, width), np.uint16), np.empty((texts, width), float32))
+
+
+@step
+def _expand(bags: Bags, text: int, features: np.ndarray, amounts: np.ndarray) -> uint64:
+    """Lists a text's features with its words' n-grams. Those are not stored by text, being most of the total."""
+    count = ZERO
+    for at in range(bags.bounds[text], bags.bounds[text + 1]):
+        feature, amount = bags.features[uint64(at)], float32(bags.amounts[uint64(at)])
+        features[count], amounts[count] = feature, amount
+        count += ONE
+        for link in range(uint64(bags.gram_bounds[feature]), uint64(bags.gram_bounds[feature + ONE])):
+            features[count], amounts[count] = bags.grams[link], amount
+            count += ONE
+    return count
+
+
+@step
+def _dense_first(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: Weights) -> uint64:
+    if len(weights.bounds) == 1:
+        return count
+    dense = ZERO
+    for at in range(count):
+        feature, amount = features[at], amounts[at]
+        features[at], amounts[at] = features[dense], amounts[dense]
+        features[dense], amounts[dense] = feature, amount
+        dense += uint64(feature < weights.rows)
+    return dense
+
+
+@step
+def _inverse_norm(
+    features: np.ndarray, amounts: np.ndarray, count: uint64, squares: np.ndarray, sums: np.ndarray
+) -> float:
+    """An n-gram can stand several times in the list, so amounts are first summed by feature."""
+    for at in range(count):
+        sums[features[at]] += amounts[at]
+    total = 1e-12
+    for at in range(count):
+        total += sums[features[at]] ** 2 * squares[features[at]]
+        sums[features[at]] = 0
+    return 1 / np.sqrt(total)
+
+
+@step
+def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: Weights, scores: np.ndarray) -> uint64:
+    """Each class's sum of amounts × weights. Returns how many features are dense, having moved them to the front."""
+    dense = _dense_first(features, amounts, count, weights)
+    for first in range(0, weights.stride, LANES):
+        total = no_lanes()
+        for at in range(dense):
+            total = add_scaled(total, load_lanes(weights.dense, features[at] * weights.stride + first), amounts[at])
+        store_lanes(scores, first, total)
+    for at in range(dense, count):
+        row = features[at] - weights.rows
+        for link in range(uint64(weights.bounds[row]), uint64(weights.bounds[row + 1])):
+            scores[weights.classes[link]] += weights.sparse[link] * amounts[at]
+    return dense
+
+
+@step
+def _move(
+    features: np.ndarray, amounts: np.ndarray, dense: uint64, count: uint64, weights: Weights, steps: np.ndarray
+) -> None:
+    for first in range(0, weights.stride, LANES):
+        moves = False
+        for c in range(LANES):
+            moves |= steps[first + c] != 0
+        if moves:
+            change = load_lanes(steps, first)
+            for at in range(dense):
+                cell = features[at] * weights.stride + first
+                store_lanes(weights.dense, cell, add_scaled(load_lanes(weights.dense, cell), change, amounts[at]))
+    for at in range(dense, count):
+        row = features[at] - weights.rows
+        for link in range(uint64(weights.bounds[row]), uint64(weights.bounds[row + 1])):
+            weights.sparse[link] += steps[weights.classes[link]] * amounts[at]
+
+
+@step
+def _best_pulls(scores: np.ndarray, own: np.ndarray, damping: float32, free_level: bool, pulls: np.ndarray) -> None:
+    """The pulls that are best for one text, from its scores without them. Newton's method finds its level."""
+    level = float32(0)
+    for _ in range(20):
+        for c in range(len(pulls)):
+            pulls[c] = min(level - float32(1) - scores[c], float32(0)) * damping
+        for c in own:
+            pulls[c] = max(level + float32(1) - scores[c], float32(0)) * damping
+        total, active = _total_and_count(pulls)
+        total += LEVEL_PULL * level
+        if not free_level or abs(total) < 1e-3:
+            break
+        level = float32(level - total / (LEVEL_PULL + active * damping))
+
+
+@kernel(fastmath={"reassoc"})
+def _total_and_count(pulls: np.ndarray) -> tuple[float, int]:
+    total, active = float32(0), np.int32(0)
+    for c in range(len(pulls)):
+        total += pulls[c]
+        active = np.int32(active + (pulls[c] != 0))
+    return total, active
+
+
+@step
+def _keep(pulls: np.ndarray, duals: Duals, text: int) -> None:
+    """Stores a text's pulls. Where there is no room for all, the weakest are dropped from `pulls` too."""
+    least = float32(1e-3)
+    while _total_and_count(pulls)[1] > duals.pulls.shape[1]:
+        for c in range(len(pulls)):
+            pulls[c] = pulls[c] if abs(pulls[c]) > least else float32(0)
+        least *= float32(1.4)
+    count = 0
+    for c in range(len(pulls)):
+        if pulls[c]:
+            duals.classes[text, count], duals.pulls[text, count] = c, pulls[c]
+            count += 1
+    duals.counts[text] = count
+
+
+@kernel()
+def _visit(
+    order: np.ndarray,
+    replay: int,
+    bags: Bags,
+    labels: tuple,
+    squares: np.ndarray,
+    damping: float32,
+    duals: Duals,
+    weights: Weights,
+    room: int,
+) -> None:
+    """Visits the texts in `order`. The first `replay` visits only put earlier pulls into the weights."""
+    indptr, indices, classes, multi_label = labels
+    features, amounts = np.empty(room, np.uint32), np.empty(room, float32)
+    scores, steps, pulls = (
+        np.empty(weights.stride, float32),
+        np.empty(weights.stride, float32),
+        np.empty(classes, float32),
+    )
+    inverse_norms, sums = np.zeros(len(duals.counts), float32), np.zeros(len(squares), float32)
+    for visit in range(len(order)):
+        text = order[visit]
+        count = _expand(bags, text, features, amounts)
+        if not inverse_norms[text]:
+            inverse_norms[text] = _inverse_norm(features, amounts, count, squares, sums)
+        steps[:] = 0
+        for at in range(duals.counts[text]):
+            steps[duals.classes[text, at]] = duals.pulls[text, at]
+        if visit < replay:
+            dense = _dense_first(features, amounts, count, weights)
+        else:
+            dense = add_up(features, amounts, count, weights, scores)
+            for c in range(classes):
+                scores[c] = scores[c] * inverse_norms[text] - steps[c]
+            _best_pulls(scores, indices[indptr[text] : indptr[text + 1]], damping, not multi_label, pulls)
+            _keep(pulls, duals, text)
+            for c in range(classes):
+                steps[c] = pulls[c] - steps[c]
+        if _total_and_count(steps)[1]:
+            for at in range(count):
+                amounts[at] *= squares[features[at]] * inverse_norms[text]
+            _move(features, amounts, dense, count, weights, steps)
+
+
+def solve(
+    bags: Bags,
+    labels: LabelMatrix,
+    rows: np.ndarray,
+    scales: np.ndarray,
+    cost: float,
+    passes: int,
+    duals: Duals,
+    weights: Weights,
+) -> None:
+    """Goes on from `duals`, and fills `weights`, which start at zero."""
+    random = np.random.default_rng(0)
+    started = rows[duals.counts[rows] > 0]
+    order = np.concatenate([started, *(random.permutation(rows) for _ in range(passes))]).astype(np.int64)
+    room = min(int(np.diff(bags.bounds).max()) * (MOST_GRAMS + 1), len(scales) + len(bags.grams)) + 1
+    plain = labels.indptr.astype(np.int64), labels.indices.astype(np.uint32), labels.classes, labels.multi_label
+    _visit(order, len(started), bags, plain, scales**2, float32(1 / (1 + 0.5 / cost)), duals, weights, room)

@@ -1,0 +1,63 @@
+"""Trains a dictionary for all classes together."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ftcc_core import LabelMatrix, Options
+from ftcc_phrase.building import Builder
+from ftcc_phrase.features import find_features
+from ftcc_phrase.solver import Duals, solve
+from ftcc_phrase.weighting import weigh
+
+LEVELS = 80
+# Under a budget, more entries are worth more than finer savings or readable words.
+BUDGET_LEVELS = 24
+FEWEST_ENTRIES = 32
+
+
+def train(
+    texts: Sequence[str],
+    labels: LabelMatrix,
+    rows: np.ndarray,
+    max_bytes: int | None,
+    options: Options,
+    scratch: dict[str, Any],
+) -> bytes:
+    if "features" not in scratch:
+        scratch["features"] = find_features(texts, options["opening"])
+    features, is_final, passes = scratch["features"], len(rows) == len(texts), options["passes"]
+    if is_final and "duals" in scratch:
+        passes -= passes // 3  # It goes on from the last trial. Trials start afresh, or held-out texts would leak in.
+    else:
+        scratch["duals"] = Duals.at_rest(labels)
+    seen, scales, weights = weigh(features, labels, rows, options)
+    solve(features.bags, labels, rows, scales, options["cost"], passes, scratch["duals"], weights)
+
+    builder, opening = Builder(features, seen, scales, weights, labels.classes), options["opening"]
+    spelled_from = texts if is_final or max_bytes is not None else None
+    whole = builder.dictionary(options["entries"], LEVELS, opening, spelled_from)
+    content = whole.to_bytes(deflate=max_bytes is not None)
+    if max_bytes is None or len(content) <= max_bytes:
+        return content
+    most = min(len(whole.keys), options["entries"] or len(whole.keys))
+    return _fitted(
+        lambda entries: builder.dictionary(entries, BUDGET_LEVELS, opening, None).to_bytes(True), most, max_bytes
+    )
+
+
+def _fitted(build: Callable[[int], bytes], most: int, max_bytes: int) -> bytes:
+    """About the largest dictionary that fits, or else the smallest. Length is nearly in proportion to entries."""
+    fewest = min(FEWEST_ENTRIES, most)
+    best, entries = build(fewest), min(most, max_bytes // 5)
+    for _ in range(8):
+        if entries <= fewest or len(best) > 0.98 * max_bytes:
+            break
+        content = build(entries)
+        if len(content) <= max_bytes:
+            best, fewest = content, entries
+        else:
+            most = entries - 1
+        entries = min(most, int(entries * 0.99 * max_bytes / len(content)))
+    return best

@@ -1,0 +1,109 @@
+"""How much each feature counts, and in which classes it may have a weight."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint64
+
+from ftcc_core import LabelMatrix, Options, kernel
+from ftcc_phrase.dictionary import GRAM, PAIR, WORD
+from ftcc_phrase.features import Bags, Features
+from ftcc_phrase.machine import LANES
+from ftcc_phrase.tokens import ONE, ZERO, step
+
+# Common features have a weight in every class, up to this many in all. The rest have one only where they occur.
+DENSE_CELLS = 48_000_000
+# Chosen by cross-validation on training texts. docs/how-it-works.md gives the formula.
+IDF_BASE, IDF_POWER, SPREAD_FLOOR, SPREAD_PRIOR, START_SCALE = 1.0, 0.6, 0.02, 2.0, 1.0
+
+
+class Weights(NamedTuple):
+    """A row of `stride` cells for each feature below `rows`; then `sparse[bounds[f - rows]:bounds[f - rows + 1]]`."""
+
+    rows: int
+    stride: int
+    dense: np.ndarray
+    bounds: np.ndarray
+    classes: np.ndarray
+    sparse: np.ndarray
+
+
+@step
+def _count_class(bags: Bags, texts: np.ndarray, counts: np.ndarray, found: np.ndarray) -> uint64:
+    """Counts the texts of one class that have each feature, and lists those features. N-grams sum their words'."""
+    listed = ZERO
+    for text in texts:
+        for feature in bags.features[bags.bounds[text] : bags.bounds[text + 1]]:
+            found[listed] = feature
+            listed += uint64(counts[feature] == 0)
+            counts[feature] += 1
+    for word in found[:listed]:
+        for at in range(bags.gram_bounds[word], bags.gram_bounds[word + ONE]):
+            found[listed] = gram = bags.grams[at]
+            listed += uint64(counts[gram] == 0)
+            counts[gram] += counts[word]
+    return listed
+
+
+@kernel()
+def _count(
+    bags: Bags, class_bounds: np.ndarray, texts: np.ndarray, sums: np.ndarray, rows: int, links: np.ndarray
+) -> int:
+    """Class by class, so that no table is features × classes.
+
+    `sums` gets each feature's texts, and its Σ n·log(n / the class's share). `links` gets each (feature, class)
+    that occurs, for features from `rows` on; returns their number.
+    """
+    counts, found = np.zeros(len(sums), np.uint32), np.empty(len(sums) + 1, np.uint32)
+    linked = 0
+    for c in range(len(class_bounds) - 1):
+        members = texts[class_bounds[c] : class_bounds[c + 1]]
+        surprise = np.log(len(texts) / max(len(members), 1))
+        for feature in found[: _count_class(bags, members, counts, found)]:
+            count, counts[feature] = counts[feature], 0
+            sums[feature, 0] += count
+            sums[feature, 1] += count * (surprise + (np.log(np.float32(count)) if count > 1 else 0))
+            if feature >= rows:
+                if linked < len(links):
+                    links[linked] = uint64(feature - rows) << uint64(16) | uint64(c)
+                linked += 1
+    return linked
+
+
+def _by_class(labels: LabelMatrix, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Texts with no label count as the reference class."""
+    counts, wanted = np.diff(labels.indptr), np.zeros(len(labels.indptr) - 1, bool)
+    wanted[rows] = True
+    owners, bare = np.repeat(np.arange(len(counts)), counts), rows[counts[rows] == 0]
+    texts = np.concatenate([owners[wanted[owners]], bare])
+    classes = np.concatenate([labels.indices[wanted[owners]], np.full(len(bare), labels.classes - 1)]).astype(np.uint16)
+    bounds = np.concatenate([[0], np.cumsum(np.bincount(classes, minlength=labels.classes))])
+    return bounds, texts[np.argsort(classes, kind="stable")]
+
+
+def weigh(
+    features: Features, labels: LabelMatrix, rows: np.ndarray, options: Options
+) -> tuple[np.ndarray, np.ndarray, Weights]:
+    """From the texts in `rows` alone: each feature's number of texts, its scale, and its weights at zero."""
+    bounds, texts = _by_class(labels, rows)
+    count, stride = len(features.kinds), -(-labels.classes // LANES) * LANES
+    dense_rows = min(count, DENSE_CELLS // stride)
+    sums, links = np.zeros((count, 2), np.float64), np.empty(0, np.uint64)
+    if linked := _count(features.bags, bounds, texts, sums, dense_rows, links):
+        links = np.empty(linked, np.uint64)
+        _count(features.bags, bounds, texts, np.zeros_like(sums), dense_rows, links)
+        links.sort()
+    starts = np.searchsorted(links, np.arange(count - dense_rows + 1, dtype=np.uint64) << 16)
+    dense, sparse = np.zeros(dense_rows * stride, np.float32), np.zeros(linked, np.float32)
+    weights = Weights(dense_rows, stride, dense, starts, links.astype(np.uint16), sparse)
+
+    seen = sums[:, 0].astype(np.float32)
+    logs, shares = np.log(np.maximum(seen, 1)), np.diff(bounds)[np.diff(bounds) > 0] / len(texts)
+    gathering = np.maximum(sums[:, 1].astype(np.float32) - seen * logs, 0) / (seen + SPREAD_PRIOR)
+    gathering += SPREAD_FLOOR * max(-float((shares * np.log(shares)).sum()), 0.1)
+    idf = IDF_BASE + np.maximum(float(np.log(len(texts))) - logs, 0)
+    by_kind, fewest = np.empty(3, np.float32), np.empty(3, np.float32)
+    by_kind[[WORD, PAIR, GRAM]], fewest[[WORD, PAIR, GRAM]] = [1, options["pairs"], options["grams"]], [1, 2, 2]
+    scales = idf**IDF_POWER * gathering ** options["focus"] * by_kind[features.kinds] * (seen >= fewest[features.kinds])
+    scales[0] = START_SCALE
+    return seen, scales.astype(np.float32), weights
