@@ -53,7 +53,7 @@ BROKEN = [
 ]
 
 
-@pytest.mark.parametrize("name", RIVALS)
+@pytest.mark.parametrize("name", [*RIVALS, "gzip:size=trained"])
 def test_the_built_ins_pass(name, capsys):
     assert run(["plugins", "check", name]) == 0
     assert capsys.readouterr().out.count("passed") >= len(CHECKS) - 1
@@ -77,8 +77,8 @@ def test_shared_state_passes_where_no_thread_safety_is_promised(capsys):
 
 
 def test_a_joint_plugin_s_sizes_must_match_its_coder_between_classes():
-    def doubled(dictionary, options):
-        sizes = ftcc_phrase.prepare_classes(dictionary, options)
+    def doubled(dictionary):
+        sizes = ftcc_phrase.prepare_classes(dictionary)
         return lambda texts: np.multiply(sizes(texts), 2)
 
     register(ftcc_phrase, prepare_classes=doubled)

@@ -1,7 +1,7 @@
 """Scores of predictions against true labels, as plain data. It needs no model, so peers are scored the same way."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,14 +66,6 @@ def label_list(label: Any) -> list[Any]:
     if isinstance(label, list | tuple | np.ndarray):
         return list(dict.fromkeys(label))
     return [] if label is None else [label]
-
-
-def label_matcher(classes: Iterable[Any]) -> Callable[[Any], Any]:
-    """Maps a label to the class that it names, though a file typed it otherwise: "3" for 3, "Billing" for "billing"."""
-    classes = list(classes)
-    exact = {**{str(name): name for name in classes}, **{name: name for name in classes}}
-    folded = {str(name).casefold(): name for name in classes}
-    return lambda label: exact.get(label, exact.get(str(label), folded.get(str(label).strip().casefold(), label)))
 
 
 def is_right(labels: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:

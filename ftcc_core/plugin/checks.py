@@ -72,15 +72,15 @@ def reach(trial: Trial) -> None:
         raise Fault(f"reach returned {stated!r}. Return a number of bytes, or None.")
     letters = random.Random(0).choices(string.ascii_lowercase + "    ", k=2 * min(stated // 32 + 16, 2000))
     marker, decoy = "".join(letters[::2]), "".join(letters[1::2])
+    filler = ["0" * 63] * (max(min(stated, FARTHEST_PROBE) - 2 * len(marker), 0) // 64)
 
-    def saving(distance: int) -> int:
-        filler = ["0" * 63] * (max(distance - 2 * len(marker), 0) // 64)
-        bits = trial.true_bits(trial.train([[marker, *filler], [decoy, *filler]]), [marker])
+    def saving(before: list[str], after: list[str]) -> int:
+        bits = trial.true_bits(trial.train([[*before, marker, *after], [*before, decoy, *after]]), [marker])
         return int(bits[0, 1] - bits[0, 0])
 
-    if (near := saving(0)) <= 0:
+    if (near := saving(filler, [])) < len(marker):
         raise NotApplicable("its dictionaries do not keep a text that stands once")
-    if saving(min(stated, FARTHEST_PROBE)) < near / 4:
+    if saving([], filler) < near / 4:
         raise Fault(f"Text {stated:,} bytes from a dictionary's end goes unused. State a smaller reach.")
 
 
