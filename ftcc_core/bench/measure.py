@@ -1,5 +1,6 @@
 """The one harness that times ftcc and its peers. Batches are timed in CPU seconds, so a busy machine matters less."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -75,10 +76,10 @@ def single_calls(classify: Callable[[str], Any], texts: Sequence[str], budget: f
     seconds: list[float] = []
     give_up = time.process_time() + budget
     for row in np.random.default_rng(0).permutation(len(texts))[:MOST_SINGLE_CALLS].tolist():
-        # The CPU clock is too slow to read for a call of microseconds.
-        start = time.perf_counter()
+        # The CPU clock is slow to read, and the wall clock counts other programs' turns. The lesser has neither fault.
+        cpu, wall = time.process_time(), time.perf_counter()
         classify(texts[row])
-        seconds.append(time.perf_counter() - start)
+        seconds.append(min(time.perf_counter() - wall, time.process_time() - cpu or math.inf))
         if len(seconds) >= FEWEST_SINGLE_CALLS and time.process_time() > give_up:
             break
     return np.array(seconds)

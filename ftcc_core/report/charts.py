@@ -98,7 +98,7 @@ def _name_points(axes: Any, points: Sequence[Point]) -> None:
 
 
 def confusion_chart(scores: Scores) -> str:
-    """Right answers and mistakes have a scale each, since the mistakes would fade beside the diagonal."""
+    """With too many classes to number the cells, mistakes get their own scale, or they would fade."""
     worst = sorted(scores.classes, key=lambda row: (row.recall - 1) * row.support)[:MOST_CLASSES]
     classes = sorted(worst, key=lambda row: str(row.label))
     place, count = {row.label: index for index, row in enumerate(classes)}, len(classes)
@@ -112,7 +112,7 @@ def confusion_chart(scores: Scores) -> str:
     side = max(2.6, 0.42 * count if numbered else 0.125 * count, 0 if numbered else 8)
     with _drawing(svg, side, side) as axes:
         for counts, colours in ((hits, "Blues"), (misses, "Oranges")):
-            most = max(counts.max(), 1)
+            most = max((hits + misses if numbered else counts).max(), 1)
             axes.imshow(np.ma.masked_equal(counts, 0), colours, vmin=-0.4 * most, vmax=most, interpolation="none")
             for row, column in np.argwhere(counts) if numbered else ():
                 ink = "white" if counts[row, column] > 0.45 * most else "black"

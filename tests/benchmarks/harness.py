@@ -1,14 +1,18 @@
 """What the benchmark scripts share: the public data sets, and the tables that they write into the docs."""
 
 import argparse
+import hashlib
 import os
 import platform
 import re
 import sys
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from ftcc_core import Dataset, benchmark
 from ftcc_core.atomic import atomic_write
-from ftcc_core.bench.splits import Labelled
+from ftcc_core.bench.splits import Labelled, sample_rows
 from ftcc_core.tables.labelled import read_labelled
 from ftcc_core.tables.reading import Reading
 
@@ -19,11 +23,47 @@ SETS = [
     *("banking77", "clinc150", "thucnews", "masakhanews_run", "20news", "imdb"),
 ]
 SVMS = ["svm-words", "svm-pairs", "svm-chars"]
+# Published accuracies of fine-tuned BERT.
+BERT = {"ag_news": 0.944, "20news": 0.868, "r8": 0.982, "r52": 0.960, "ohsumed": 0.741}
 
 
+@cache
 def half(name, part):
     data = read_labelled(DATA / name / f"{part}.jsonl.gz", Reading())
     return Labelled(data.texts, data.labels)
+
+
+@dataclass
+class Runs:
+    """Benchmarks whose cells are kept for as long as the code that they ran on stays the same."""
+
+    cache: Path
+    most: int | None
+
+    def half(self, name, part):
+        whole = half(name, part)
+        return whole.take(sample_rows(len(whole.texts), self.most))
+
+    def rows(self, data, members=(), peers=(), sample=None):
+        """Each model's row, by its name. `data` is a public set's name, or a Dataset."""
+        if isinstance(data, str):
+            data = Dataset.given(data, self.half(data, "train"), self.half(data, "test"))
+        members, rows = list(members), []
+        data = data.sampled(sample)
+        if members:
+            plugins = [path for path in ROOT.glob("plugins/ftcc_*") if path.name.removeprefix("ftcc_") in str(members)]
+            code = [*plugins, ROOT / "ftcc_core/engine", *ROOT.glob("ftcc_core/plugin/codec*.py")]
+            code += [ROOT / "ftcc_core" / name for name in ("classifier.py", "representation.py", "bench/workbench.py")]
+            rows += benchmark(data, members, cache=self._folder(code)).rows
+        if peers:
+            rows += benchmark(data, [], peers=peers, cache=self._folder([ROOT / "ftcc_core/bench/peers.py"])).rows
+        if failed := [f"{row.model} failed on {row.data}: {row.error}" for row in rows if row.error]:
+            sys.exit("\n".join(failed))
+        return {row.model: row for row in rows}
+
+    def _folder(self, code):
+        files = sorted(file for path in code for file in (path.rglob("*.py") if path.is_dir() else [path]))
+        return self.cache / hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
 
 
 def parser(description):

@@ -3,7 +3,7 @@
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
-from harness import SVMS, half, log, machine, parser, publish, share
+from harness import BERT, SVMS, half, log, machine, parser, publish, share
 
 from ftcc_core import Classifier
 from ftcc_core.bench.measure import Measurement, measure
@@ -14,7 +14,6 @@ from ftcc_core.bench.splits import sample_rows
 from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability
 
 US = "ftcc"
-BERT = {"ag_news": 0.944, "20news": 0.868, "r8": 0.982, "r52": 0.960, "ohsumed": 0.741}
 
 
 class Result(NamedTuple):

@@ -1,0 +1,110 @@
+"""Runs the codec members beside the published method: accuracy, speed, what rounds cost, and what two threads give."""
+
+import time
+from statistics import fmean, geometric_mean
+
+import numpy as np
+from harness import half, log, machine, parser, share
+
+from ftcc_core import Classifier
+from ftcc_core.bench.measure import cpu_seconds, single_calls
+from ftcc_core.bench.ours import warm_up
+from ftcc_core.bench.peers import make_peer
+from ftcc_core.bench.results import markdown_table
+from ftcc_core.bench.splits import sample_rows
+from ftcc_core.engine.spec import split_member
+from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability
+
+CODECS = ["zstd", "zstd:cpc=5", "lz4", "brotli", "gzip"]
+PUBLISHED = "published"
+
+
+def fitted(member, train):
+    warm_up(split_member(member)[0])
+    return Classifier(member).fit(*train)
+
+
+def timed(model, test):
+    """Accuracy, and CPU seconds a text in a batch once dictionaries are prepared."""
+    model.predict(test.texts[::10])
+    predicted, seconds = cpu_seconds(lambda: model.predict(test.texts))
+    return is_right(test.labels, predicted).mean(), seconds / len(test.texts)
+
+
+def speed(members, train, test):
+    """Accuracy and times as fast as the published method, in a batch and in single calls."""
+    peer = make_peer(PUBLISHED)
+    peer.fit(*train)
+    accuracy, seconds = timed(peer, test)
+    single = single_calls(peer.classify, test.texts, 0.3).mean()
+    figures = {f"{PUBLISHED}, accuracy": accuracy, f"{PUBLISHED}, µs": seconds * 1e6}
+    for member in members:
+        model = fitted(member, train)
+        own_accuracy, own_seconds = timed(model, test)
+        figures[f"{member}, accuracy"] = own_accuracy
+        figures[f"{member}, x"] = seconds / own_seconds
+        figures[f"{member}, x in single calls"] = single / single_calls(model.classify, test.texts, 0.3).mean()
+    return figures
+
+
+def rounds(members, train, test):
+    """The points of accuracy that dropping classes gains, and the calibration error with it and without."""
+    figures = {}
+    for member in members:
+        model = fitted(member, train)
+        (trained,) = model.ensemble_.members
+        found = []
+        for sizes in (trained.sizes(test.texts), trained.exact_sizes(test.texts)):
+            probabilities = model.ensemble_.probabilities_from([sizes])
+            right = is_right(test.labels, np.array(model.classes_)[probabilities.argmax(axis=1)].tolist())
+            found.append((right.mean(), calibration_error(reliability(probabilities.max(axis=1), right))))
+        figures[f"{member}, points"] = 100 * (found[0][0] - found[1][0])
+        figures[f"{member}, ECE"], figures[f"{member}, ECE without"] = found[0][1], found[1][1]
+    return figures
+
+
+def threads(members, train, test):
+    """Times as fast on two threads as on one, by the wall clock: the best of three runs each."""
+    figures = {}
+    for member in members:
+        model, best = fitted(member, train), {}
+        for n_jobs in (1, 2) * 3:
+            model.set_params(n_jobs=n_jobs)
+            start = time.perf_counter()
+            model.predict(test.texts)
+            best[n_jobs] = min(time.perf_counter() - start, best.get(n_jobs, np.inf))
+        figures[f"{member}, x"] = best[1] / best[2]
+    return figures
+
+
+def summary(column, values):
+    return geometric_mean(values) if ", x" in column or ", µs" in column else fmean(values)
+
+
+def written(column, value):
+    unit = column.rpartition(", ")[2].split()[0]
+    return {"x": f"{value:.2f}x", "µs": f"{value:,.0f}", "points": f"{value:+.2f}"}.get(unit, share(value))
+
+
+def main():
+    measures = {measure.__name__: measure for measure in (speed, rounds, threads)}
+    arguments = parser(__doc__)
+    arguments.add_argument("-m", "--measure", choices=measures, default="speed")
+    arguments.add_argument("-c", "--member", action="append", help=f"default: {' '.join(CODECS)}")
+    arguments.add_argument("--sample", type=int, default=500, help="test texts from each set")
+    given = arguments.parse_args()
+
+    results = {}
+    for title in given.sets:
+        test = half(title, "test")
+        test = test.take(sample_rows(len(test.texts), given.sample))
+        row = results[title] = measures[given.measure](given.member or CODECS, half(title, "train"), test)
+        log(f"{title}: " + "; ".join(f"{column} {written(column, value)}" for column, value in row.items()))
+    results["**Mean**"] = {column: summary(column, [one[column] for one in results.values()]) for column in row}
+    rows = [[title, *(written(*cell) for cell in one.items())] for title, one in results.items()]
+    print(f"Measured on: {machine()}, with up to {given.sample:,} test texts a set.\n")
+    print(markdown_table(["Set", *row], rows))
+
+
+if __name__ == "__main__":
+    main()
