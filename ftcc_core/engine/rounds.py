@@ -5,11 +5,13 @@ shrinks to nothing as the last shard comes in. Each text's course depends on tha
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from ftcc_core.engine.prepared import Job, Prepared
 from ftcc_core.engine.spec import MemberSpec
+from ftcc_core.kernels import kernel
 
 CHUNK_TEXTS = 8192
 CHUNK_BYTES = 8_000_000
@@ -24,22 +26,28 @@ WHOLE_BYTE_VARIANCE = 8**2 / 12
 
 
 class Scorer:
-    """Class `c` has `counts[c]` of the dictionaries, which are in class order."""
+    """Class `c` has `counts[c]` of the dictionaries, which are in class order. Its mean is raised by `handicaps[c]`."""
 
-    def __init__(self, spec: MemberSpec, dictionaries: Sequence[bytes], counts: Sequence[int]) -> None:
+    def __init__(
+        self, spec: MemberSpec, dictionaries: Sequence[bytes], counts: list[int], handicaps: list[float] | None = None
+    ) -> None:
         self._prepared, self._margin = Prepared(spec, dictionaries), spec.options["margin"]
-        self._counts = np.array(counts)
+        self._counts, self._factors = np.array(counts), 1 + np.array(handicaps or 0.0)
         self._firsts = (np.cumsum(counts) - counts).tolist()
         self._chunk_texts = min(CHUNK_TEXTS, CHUNK_SIZES // len(dictionaries))
 
-    def sizes(self, texts: list[bytes], wanted: np.ndarray | None, spread: float | None, n_jobs: int) -> np.ndarray:
-        """Mean bits, texts × classes, or 0 where not `wanted`. Without a `spread`, no class is dropped."""
-        sizes = np.zeros((len(texts), len(self._counts)))
-        live = np.ones(sizes.shape, bool) if wanted is None else np.array(wanted, bool)
+    def score(
+        self, texts: list[bytes], wanted: np.ndarray | None, spread: float | None, n_jobs: int
+    ) -> tuple[np.ndarray, int]:
+        """Bits, texts × classes, 0 where not `wanted`, and the compressions done. Without a `spread` none is spared."""
+        means, seen = np.zeros((2, len(texts), len(self._counts)))
+        live = np.ones(means.shape, bool) if wanted is None else np.array(wanted, bool, order="C")
         tolerance = None if spread is None or self._margin == "off" else self._margin * spread
         for chunk in _chunks(texts, self._chunk_texts):
-            sizes[chunk] = self._play_rounds(np.array(texts[chunk], object), live[chunk], tolerance, n_jobs)
-        return sizes
+            means[chunk], seen[chunk] = self._play_rounds(
+                np.array(texts[chunk], object), live[chunk], tolerance, n_jobs
+            )
+        return means, int(seen.sum())
 
     def spread(self, texts: list[bytes], truth: np.ndarray, n_jobs: int) -> float | None:
         """How far an unseen text's size strays among its own class's shards, for each √bit. None if too few tell."""
@@ -56,47 +64,57 @@ class Scorer:
     def _jobs(self, index: int, shards: range, batch: list[bytes]) -> list[Job]:
         return [(self._firsts[index] + shard, batch) for shard in shards]
 
-    def _play_rounds(self, texts: np.ndarray, live: np.ndarray, tolerance: float | None, n_jobs: int) -> np.ndarray:
-        totals, seen = np.zeros(live.shape), np.zeros(live.shape)
+    def _play_rounds(
+        self, texts: np.ndarray, live: np.ndarray, tolerance: float | None, n_jobs: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The sizes, and how many shards each is the mean of."""
+        totals, seen = np.zeros((2, *live.shape))
         most, start = int(self._counts.max()), 0
-        while (due := live & (self._counts > start)).any():
-            end = max(start + 1, int(start * ROUND_GROWTH)) if tolerance is not None else most
+        while start < most and (due := live & (self._counts > start)).any():
+            end = most if tolerance is None else max(start + 1, int(start * ROUND_GROWTH))
             reached = np.minimum(self._counts, end)
-            self._score_round(texts, due, start, reached.tolist(), totals, n_jobs)
+            cells, jobs = self._round(texts, due, start, reached.tolist())
+            np.add.at(totals.reshape(-1), cells, self._prepared.bits(jobs, n_jobs))
             np.copyto(seen, reached, where=due)
             if tolerance is not None and end < most:
-                _drop_far_behind(live, totals, seen, self._counts, tolerance)
+                _drop_far_behind(live, totals, self._factors / reached, 1 / reached - 1 / self._counts, tolerance)
             start = end
-        return totals / np.maximum(seen, 1)
+        return totals / np.maximum(seen, 1) * self._factors, seen
 
-    def _score_round(
-        self, texts: np.ndarray, due: np.ndarray, start: int, ends: list[int], totals: np.ndarray, n_jobs: int
-    ) -> None:
-        """Adds to `totals`. One dictionary takes all its texts in a row, while its tables are in the cache."""
+    def _round(self, texts: np.ndarray, due: np.ndarray, start: int, ends: list[int]) -> tuple[np.ndarray, list[Job]]:
+        """The cell of each size to come, and the jobs. A dictionary takes all its texts while it is in the cache."""
         classes, rows = np.nonzero(due.T)
         bounds = np.searchsorted(classes, np.arange(len(ends) + 1)).tolist()
         cells, everyone = rows * len(ends) + classes, texts.tolist()
         jobs, places = [], []
-        for index in np.flatnonzero(due.any(axis=0)).tolist():
-            own = slice(bounds[index], bounds[index + 1])
-            batch = everyone if own.stop - own.start == len(texts) else texts[rows[own]].tolist()
-            jobs += self._jobs(index, range(start, ends[index]), batch)
-            places += [cells[own]] * (ends[index] - start)
-        np.add.at(totals.reshape(-1), np.concatenate(places), self._prepared.bits(jobs, n_jobs))
+        for index, (first, last) in enumerate(pairwise(bounds)):
+            if first < last:
+                batch = everyone if last - first == len(texts) else texts[rows[first:last]].tolist()
+                jobs += self._jobs(index, range(start, ends[index]), batch)
+                places += [cells[first:last]] * (ends[index] - start)
+        return np.concatenate(places), jobs
 
 
+@kernel()
 def _drop_far_behind(
-    live: np.ndarray, totals: np.ndarray, seen: np.ndarray, counts: np.ndarray, tolerance: float
+    live: np.ndarray, totals: np.ndarray, weights: np.ndarray, variances: np.ndarray, tolerance: float
 ) -> None:
-    """Clears `live` for the classes that cannot catch the leader, and for a leader that has no rival left."""
-    rows = np.flatnonzero(live.any(axis=1))
-    running, shards = live[rows], np.maximum(seen[rows], 1)
-    means = np.where(running, totals[rows] / shards, np.inf)
-    variance = 1 / shards - 1 / counts
-    leader = np.arange(len(rows)), means.argmin(axis=1)
-    best = means[leader][:, None]
-    close = means - best <= tolerance * np.sqrt(best * (variance + variance[leader][:, None]))
-    live[rows] = close & (close.sum(axis=1, keepdims=True) > 1)
+    """Clears `live` for the classes that cannot catch the leader, and for a leader that has no rival left.
+
+    A live class's size is `totals × weights`, and has `variances` times the variance of a single shard's.
+    """
+    for text in range(len(live)):
+        leader, best, left = 0, np.inf, 0
+        for c in range(len(weights)):
+            if live[text, c] and totals[text, c] * weights[c] < best:
+                leader, best = c, totals[text, c] * weights[c]
+        for c in range(len(weights)):
+            if live[text, c]:
+                behind = totals[text, c] * weights[c] - best
+                live[text, c] = behind**2 <= tolerance**2 * best * (variances[c] + variances[leader])
+                left += live[text, c]
+        if left == 1:
+            live[text, leader] = False
 
 
 def _chunks(texts: Sequence[bytes], most_texts: int) -> Iterator[slice]:

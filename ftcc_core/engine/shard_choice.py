@@ -1,11 +1,12 @@
-"""Tries shards on held-out texts: to choose their size, and to give calibration honest sizes."""
+"""Tries shards on held-out texts: to choose their size, fit handicaps, and give calibration honest sizes."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ftcc_core.engine.corpus import Corpus
+from ftcc_core.engine.handicaps import Handicapped, with_handicaps, without_handicaps
 from ftcc_core.engine.member import to_bytes
 from ftcc_core.engine.rounds import Scorer
 from ftcc_core.engine.shard_training import flatten, size_bound, stated_reach, train_each_class
@@ -13,31 +14,44 @@ from ftcc_core.engine.shards import joined_length
 from ftcc_core.engine.spec import MemberSpec
 from ftcc_core.progress import task
 
-LARGEST_TRIED = 2_048_000
+LARGEST_TRIED = 512_000
 SMALLEST_TRIED = 500
 STEP = 3
 MOST_SHARDS_A_CLASS = 200
-TRIAL_TEXTS = 700
-# Smaller shards are slower, so they must lower the error by this share.
-WORTHWHILE_GAIN = 0.02
-SHARPNESSES = np.geomspace(0.1, 30, 16)
+TRIAL_TEXTS = 1000
+PROGRESS_TEXTS = 250
+# Smaller shards are slower. For twice the compressions, they must lower the error by 5%.
+PRICE_OF_WORK = 0.075
+CLEARLY_WORSE = 1.03
+# A class too small to fill a shard is at a disadvantage, which held-out texts understate: they are closer to the
+# training texts than later ones will be. So the error is raised by this much × the mean share that stays empty.
+UNFILLED_PENALTY = 0.05
 
 Budgets = Callable[[list[list[bytes]], int], list[int] | None]
 """From the classes' texts and the shard size, the most bytes that each class's dictionaries may have."""
 
 
 class HeldOut(NamedTuple):
-    rows: np.ndarray
+    handicaps: np.ndarray
     sizes: np.ndarray
+    error: float
     spread: float | None
+    work: int
+    """How many compressions the sizes took."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a member's layout keeps of it."""
+        return {"handicaps": self.handicaps.tolist(), "spread": self.spread}
 
 
 class Trials:
     def __init__(self, spec: MemberSpec, corpus: Corpus, budgets: Budgets, n_jobs: int) -> None:
         self._spec, self._corpus, self._budgets, self._n_jobs = spec, corpus, budgets, n_jobs
         self._data = [to_bytes(text) for text in corpus.texts]
-        self._sample_step = -(-len(corpus.held_rows) // TRIAL_TEXTS)
+        self._sample_step = max(round(len(corpus.held_rows) / TRIAL_TEXTS), 1)
         self.classes = self._class_texts(np.arange(len(self._data)))
+        self._lengths = np.array([joined_length(texts) for texts in self.classes])
 
     def _class_texts(self, rows: np.ndarray) -> list[list[bytes]]:
         parts = self._corpus.class_rows(rows)
@@ -50,35 +64,36 @@ class Trials:
         trained = train_each_class(self._spec, classes, shard, self._budgets(classes, shard), self._n_jobs)
         return Scorer(self._spec, *flatten(trained))
 
-    def choose_shard(self) -> int:
-        """Goes from the largest shards to smaller ones, until they do worse."""
+    def choose_shard(self) -> tuple[int, HeldOut]:
+        """Goes from the largest shards to smaller ones until they do worse. Returns the best, and its full trial."""
         candidates = self._candidates()
-        chosen, least = candidates[0], np.inf
+        chosen, best, least = candidates[0], None, np.inf
         for shard in candidates if len(candidates) > 1 else []:
             trial = self.held_out(shard, sample=True)
-            error = _brier_score(trial.sizes, self._corpus.truth(trial.rows))
-            if error < least * (1 - WORTHWHILE_GAIN):
-                chosen, least = shard, error
-            elif error > least * (1 + WORTHWHILE_GAIN):
+            unfilled = np.maximum(1 - self._lengths / shard, 0).mean()
+            one_text = 1 / len(trial.sizes)  # Where nearly all are right, a smaller gain is none.
+            cost = (trial.error + UNFILLED_PENALTY * unfilled + one_text) * trial.work**PRICE_OF_WORK
+            if cost < least:
+                chosen, best, least = shard, trial, cost
+            elif cost > least * CLEARLY_WORSE:
                 break
-        return chosen
+        return chosen, best if best and self._sample_step == 1 else self.held_out(chosen)
 
     def _candidates(self) -> list[int]:
         options = self._spec.options
         if options["shard"] != "auto":
             return [options["shard"]]
-        lengths = [joined_length(texts) for texts in self.classes]
         # A dictionary of bounded size can be drawn from more text than the compressor reaches.
         reach = None if size_bound(self._spec) else stated_reach(self._spec)
-        sizes = [min(max(*lengths, 1), reach or LARGEST_TRIED, LARGEST_TRIED)]
-        smallest = max(SMALLEST_TRIED, np.mean(lengths) / MOST_SHARDS_A_CLASS, size_bound(self._spec) or 0)
+        sizes = [min(max(int(self._lengths.max()), 1), reach or LARGEST_TRIED, LARGEST_TRIED)]
+        smallest = max(SMALLEST_TRIED, self._lengths.mean() / MOST_SHARDS_A_CLASS, size_bound(self._spec) or 0)
         while sizes[-1] // STEP >= smallest and self._corpus.has_held_out and not options["cpc"]:
             sizes.append(sizes[-1] // STEP)
         return sizes
 
     def held_out(self, shard: int, sample: bool = False) -> HeldOut:
         """The sizes of the held-out texts, or of a sample of them, each with its fold left out of the shards."""
-        corpus, sizes, spread = self._corpus, [], None
+        corpus, sizes, spread, work = self._corpus, [], None, 0
         parts = [fold.held[:: self._sample_step if sample else 1] for fold in corpus.folds]
         doing = f"Trying {shard:,}-byte shards for" if sample else "Calibrating"
         with task(f"{doing} {self._spec.text}", sum(map(len, parts))) as advance:
@@ -87,21 +102,18 @@ class Trials:
                 if spread is None and not corpus.labels.multi_label:
                     probes = fold.held[:: self._sample_step]
                     spread = scorer.spread(self._texts(probes), corpus.truth(probes), self._n_jobs)
-                for piece in np.array_split(rows, -(-len(rows) // TRIAL_TEXTS)):
-                    sizes.append(scorer.sizes(self._texts(piece), None, spread, self._n_jobs))
+                for piece in np.array_split(rows, -(-len(rows) // PROGRESS_TEXTS)):
+                    found, compressions = scorer.score(self._texts(piece), None, spread, self._n_jobs)
+                    sizes.append(found)
+                    work += compressions
                     advance(len(piece))
-        return HeldOut(np.concatenate(parts), np.concatenate(sizes), spread)
+        return HeldOut(*self._handicapped(np.concatenate(sizes), corpus.truth(np.concatenate(parts))), spread, work)
+
+    def _handicapped(self, sizes: np.ndarray, truth: np.ndarray) -> Handicapped:
+        options, corpus = self._spec.options, self._corpus
+        if options["handicaps"] and not options["cpc"] and not corpus.labels.multi_label and corpus.has_held_out:
+            return with_handicaps(sizes, truth, self._lengths)
+        return without_handicaps(sizes, truth)
 
     def _texts(self, rows: np.ndarray) -> list[bytes]:
         return [self._data[row] for row in rows.tolist()]
-
-
-def _brier_score(sizes: np.ndarray, truth: np.ndarray) -> float:
-    """The squared error of the probabilities at their best sharpness. It is less noisy than accuracy on few texts."""
-    sizes = sizes[:, : truth.shape[1]]
-    best = sizes.min(axis=1, keepdims=True)
-    behind = (sizes - best) / np.sqrt(np.maximum(best, 1))
-    target = truth / np.maximum(truth.sum(axis=1, keepdims=True), 1)
-    odds = (np.exp(-sharpness * behind) for sharpness in SHARPNESSES)
-    error = min(((one / one.sum(axis=1, keepdims=True) - target) ** 2).sum(axis=1).mean() for one in odds)
-    return float(error) + 1 / len(sizes)  # Where all are right, a gain of less than one text is none.

@@ -8,12 +8,15 @@ from ftcc_core.engine.shards import SMALLEST_DICTIONARY, Shard, counted_chunks, 
 from ftcc_core.engine.spec import MemberSpec
 from ftcc_core.engine.threads import map_in_threads
 from ftcc_core.errors import PluginError
+from ftcc_core.progress import Advance, task
 
 
 class TrainedClass(NamedTuple):
     dictionaries: list[bytes]
+    length: int
+    """Bytes of its text."""
     unused: int
-    """Bytes of its text that lie past the compressor's reach."""
+    """Those that lie past the compressor's reach."""
 
 
 def flatten(trained: Sequence[TrainedClass]) -> tuple[list[bytes], list[int]]:
@@ -64,14 +67,16 @@ def train_each_class(
     cuts = [_cut(spec, texts, shard, budgets[index] if budgets else None) for index, texts in enumerate(classes)]
     threads = n_jobs if spec.plugin.description.thread_safe else 1
     jobs = [(samples, bound) for shards, bound in cuts for samples in shards]
-    trained = iter(map_in_threads(lambda job: _train_one(spec, *job), jobs, threads))
+    with task(f"Building dictionaries for {spec.text}", len(jobs)) as advance:
+        trained = iter(map_in_threads(lambda job: _train_one(spec, *job, advance), jobs, threads))
     reach = stated_reach(spec)
     results = []
-    for shards, bound in cuts:
+    for texts, (shards, bound) in zip(classes, cuts, strict=True):
         dictionaries = [next(trained) for _ in shards]
         whole = spec.options["size"] == "prefix" and bound is None
         lengths = map(joined_length, shards) if whole else map(len, dictionaries)
-        results.append(TrainedClass(dictionaries, sum(max(length - reach, 0) for length in lengths) if reach else 0))
+        unused = sum(max(length - reach, 0) for length in lengths) if reach else 0
+        results.append(TrainedClass(dictionaries, joined_length(texts), unused))
     return results
 
 
@@ -86,11 +91,12 @@ def _cut(spec: MemberSpec, texts: list[bytes], shard: int, budget: int | None) -
     return shards, max(min(budget // len(shards), bound or budget), SMALLEST_DICTIONARY)
 
 
-def _train_one(spec: MemberSpec, samples: Shard, max_bytes: int | None) -> bytes:
+def _train_one(spec: MemberSpec, samples: Shard, max_bytes: int | None, advance: Advance) -> bytes:
     dictionary = call_for_bytes(spec, "train_dictionary", samples=samples, max_bytes=max_bytes)
     if max_bytes is not None and len(dictionary) > max_bytes:
         raise PluginError(
             f"Plugin {spec.plugin.name!r}: train_dictionary returned {len(dictionary):,} bytes where max_bytes was "
             f"{max_bytes:,}. Make it keep to max_bytes, or train without a size limit."
         )
+    advance(1)
     return dictionary

@@ -28,9 +28,15 @@ SHARD_OPTIONS = [
         choices=("auto",),
     ),
     Option(
+        "handicaps",
+        bool,
+        True,
+        "Learn by how much each class's sizes run high or low, and correct for it. Not with cpc.",
+    ),
+    Option(
         "margin",
         float,
-        2.7,
+        2.6,
         "Stop scoring a class once it is this many standard errors behind. off scores every dictionary.",
         low=0,
         high=100,
