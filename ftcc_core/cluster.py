@@ -3,11 +3,13 @@
 import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
+from importlib.util import find_spec
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from ftcc_core.errors import OptionError
 from ftcc_core.extras import require
+from ftcc_core.wording import listed
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -39,6 +41,7 @@ def map_in_order(
 
     name = f"ftcc-{uuid4().hex}"
     with _connect(distributed, scheduler) as client:
+        _check_ready(client, scheduler)
         client.register_plugin(Holder(pickle.dumps(shared)), name=name)
         most_pending = 4 * sum(client.nthreads().values())
         pending: deque[Any] = deque()
@@ -60,17 +63,26 @@ def map_in_order(
 
 def _connect(distributed: Any, scheduler: str) -> Any:
     try:
-        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise OptionError(
             f"No Dask scheduler answers at {scheduler}. Check the address, as in tcp://host:8786."
         ) from None
+
+
+def _check_ready(client: Any, scheduler: str) -> None:
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:
-        client.close()
         raise OptionError(f"The cluster at {scheduler} has no workers. Start one: dask worker {scheduler}") from None
-    return client
+
+    # A local function travels as code, so it runs even where ftcc is missing.
+    def has_ftcc() -> bool:
+        return find_spec("ftcc_core") is not None
+
+    installed = {scheduler: client.run_on_scheduler(has_ftcc), **client.run(has_ftcc, on_error="ignore")}
+    if lacking := [address for address, found in installed.items() if not found]:
+        raise OptionError(f"The cluster lacks ftcc at {listed(lacking)}. Install it there.")
 
 
 def _work(function: Callable[[Any, Any], Any], name: str, packed_item: bytes) -> Any:

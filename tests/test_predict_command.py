@@ -74,10 +74,6 @@ def table(output, separator=","):
     return list(csv.reader(io.StringIO(output, newline=""), delimiter=separator))
 
 
-def expected(model, texts):
-    return model.predict([text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n") for text in texts])
-
-
 @settings(max_examples=120)
 @given(
     st.lists(st.tuples(strings(AWKWARD), strings(AWKWARD)), max_size=8),
@@ -94,7 +90,7 @@ def test_csv_rows_stay_aligned_however_the_bytes_arrive(predict, model, cells, s
     header, *found = table(predict(*options, stdin=file.getvalue(), step=step))
     assert header == ["text", "id", "note", "predicted", "confidence"]
     assert [row[:3] for row in found] == rows
-    assert [row[3] for row in found] == expected(model, [row[0] for row in rows])
+    assert [row[3] for row in found] == model.predict([row[0] for row in rows])
 
 
 @given(
@@ -108,7 +104,7 @@ def test_json_rows_stay_aligned_however_the_bytes_arrive(predict, model, cells, 
         "\n".join(map(json.dumps, rows)) if form == "lines" else json.dumps(rows, indent=form == "indented" or None)
     )
     found = records(predict(stdin=content, step=step))
-    assert [row.pop("predicted") for row in found] == expected(model, [row["text"] for row in rows])
+    assert [row.pop("predicted") for row in found] == model.predict([row["text"] for row in rows])
     assert repr([{key: row[key] for key in row if key != "confidence"} for row in found]) == repr(rows)
 
 
@@ -122,8 +118,10 @@ def test_each_line_is_a_row(predict, model, lines, end, step):
     assert [(row["text"], row["predicted"]) for row in found] == list(zip(lines, model.predict(lines), strict=True))
 
 
-def test_line_ends_do_not_change_an_answer(predict):
-    found = records(predict("-t", "my\nrefund", "-t", "my\r\nrefund\r\n", "-t", "my\nrefund\n"))
+@pytest.mark.parametrize("member", ["phrase", "zstd"])
+def test_line_ends_do_not_change_an_answer(predict, tickets, member):
+    model = Classifier(member).fit(*tickets)
+    found = records(predict("-t", "my\nrefund", "-t", "my\r\nrefund\r\n", "-t", "my\nrefund\n", model=model))
     assert len({row["confidence"] for row in found}) == 1
 
 
@@ -161,13 +159,23 @@ def test_one_column_keeps_its_commas_and_needs_its_name(predict, capsys):
     assert "--input-format lines" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("first", ['{"body": "refund"}', "call, text, or write to me"])
+def test_lines_that_may_be_a_table_get_a_notice(predict, capsys, first):
+    assert records(predict(stdin=first))[0]["text"] == first
+    assert "read as plain lines" in capsys.readouterr().err
+
+
+def test_a_row_that_looks_like_a_header_is_a_row(predict):
+    assert len(table(predict(files={"a.csv": "text,kind\nrefund,a\ntext,label\n"}))) == 3
+
+
 def test_a_file_without_rows_gives_its_header(predict):
     assert predict(files={"a.csv": "id,text\n"}) == "id,text,predicted,confidence\n"
     assert json.loads(predict("--format", "json", files={"a.jsonl": ""})) == []
 
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "-- sent from my phone"]
-HARMLESS = ["-5", "+1.5", "-1e-3", "-2,5", "-", "007", "a=b", "x;=1"]
+HARMLESS = ["-5", "+1.5", "-1e-3", "-2,5", "-1,234.56", "-", "007", "a=b", "x;=1"]
 
 
 @pytest.mark.parametrize(("format", "separator"), [("csv", ","), ("tsv", "\t")])

@@ -98,7 +98,7 @@ REFUSED = {
     "short.csv": (CSV + "broken\nline,billing\n", "line 4: this row has 1 cell"),
     "unclosed.csv": (CSV + '"open,billing\nswallowed,shipping\n', "line 4: a quote opens"),
     "closed-late.csv": (CSV + '"open,billing\n"next, row",shipping\n', "line 4: a quote opens"),
-    "ditto.tsv": ('text\tlabel\n"one\ta\ntwo"\tb\n', "line 2: .*--no-quotes"),
+    "ditto.tsv": ('text\tlabel\n"one\ta\n\ntwo"\tb\n', "line 2: .*--no-quotes"),
     "twice.csv": ("text,text,label\na,b,c\n", "2 columns called 'text'"),
     "other-names.csv": ("body,kind\nhello,text\nbye,image\n", "no column 'text'.*'body', 'kind'.*--text"),
     "other-names-semicolons.csv": ("body;kind\nhello, you;a\nbye;b\n", "are: 'body', 'kind'"),
@@ -145,7 +145,7 @@ def test_a_tsv_without_quoting_keeps_its_quotes_and_rows(read):
     assert data.texts == ['"Hi" she said', '"never closed', '5" disk', '"', "last"]
     data = read("a.tsv", 'text\tlabel\n"Hi" she said\ta\n"two\nlines"\tb\n"never closed\tb\nlast\ta\n')
     assert data.texts == ['"Hi" she said', "two\nlines", '"never closed', "last"]
-    assert read("a.tsv", REFUSED["ditto.tsv"][0], quotes=True).texts == ["one\ta\ntwo"]
+    assert read("a.tsv", REFUSED["ditto.tsv"][0], quotes=True).texts == ["one\ta\n\ntwo"]
 
 
 @pytest.mark.parametrize("name", ["big.csv", "big.jsonl"])
@@ -257,7 +257,7 @@ def test_class_folders_without_what_systems_leave_in_them(tmp_path):
         (tmp_path / "train" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "train" / name).write_bytes(content)
     data = read_labelled(tmp_path / "train", Reading())
-    assert (data.texts, data.labels) == (TEXTS, LABELS)
+    assert (data.texts, data.labels) == ([TEXTS[0] + "\r\n", TEXTS[1]], LABELS)
     with pytest.raises(DataError, match="holds a split"):
         read_labelled(tmp_path, Reading())
     with pytest.raises(DataError, match="no subfolder"):

@@ -130,7 +130,8 @@ class _Dialect:
                 "or pass --no-quotes if quotes are part of the text.",
             )
         if row := self.row.match(stream.text, start):
-            if self.width > 1 and all(line.count("\t") == self.width - 1 for line in _LINE.findall(row[0])):
+            tabs = {line.count("\t") for line in _LINE.findall(row[0]) if line.strip(" \r\n")}
+            if self.width > 1 and tabs == {self.width - 1}:
                 raise stream.error(
                     start,
                     "a quoted cell spans lines that each look like a row. Pass --no-quotes if they are rows, "

@@ -33,6 +33,8 @@ def find_header(rows: Sequence[Sequence[str]], reading: Reading) -> Header:
         under_titles = all(len(above) < len(cells) or above[0].startswith("#") for above in filled[:position])
         if has_label or under_titles or not filled[position - 1]:
             found.append(Header(True, has_label, -position, position))
+            if len(cells) > 1:  # One cell alone may yet be a title.
+                break
     return max(found)
 
 

@@ -5,17 +5,24 @@ A table library would give each key one type, and so change fields. Here each ro
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import chain
 from json import JSONDecodeError
 from typing import Any
 
+import msgspec
+
 from ftcc_core.tables.reading import Reading
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.stream import Stream
-from ftcc_core.tables.values import JSON_DECODER, as_json
+from ftcc_core.tables.values import JSON_DECODER, Number, as_json
 
 _GAP = re.compile("[ \t\r\n,\ufeff]*")
 _LINE_BREAK = re.compile(r"[\r\n][ \t\r\n]*")
+_LINE_DECODER = msgspec.json.Decoder(dict, float_hook=Number)
+
+# Objects parsed, the same as typed, and where they end in the text.
+Found = tuple[list[dict[str, Any]], list[str], int]
 
 
 class _Columns(Mapping[str, list[Any]]):
@@ -47,7 +54,8 @@ def read_json(stream: Stream, reading: Reading) -> Iterator[Rows]:
     if in_array:
         stream.use(stream.text.index("[") + 1)
     for _ in stream.turns():
-        objects, typed, end = _whole_objects(stream, reading, in_array)
+        quickly = None if in_array else _whole_lines(stream)
+        objects, typed, end = quickly or _whole_objects(stream, reading, in_array)
         if objects:
             yield Rows(len(objects), _Columns(objects), objects=typed)
         stream.use(end)
@@ -56,8 +64,18 @@ def read_json(stream: Stream, reading: Reading) -> Iterator[Rows]:
         raise stream.error(0, f"{problem}.")
 
 
-def _whole_objects(stream: Stream, reading: Reading, in_array: bool) -> tuple[list[dict[str, Any]], list[str], int]:
-    """The complete objects at the start of the stream's text, parsed and as typed, and where they end."""
+def _whole_lines(stream: Stream) -> Found | None:
+    """The usual case, at three times the speed: each line is one object in strict JSON."""
+    text = stream.text.replace("\r\n", "\n") if "\r" in stream.text else stream.text
+    lines = list(map(str.rstrip, text.split("\n")[:-1]))
+    if lines and "\r" not in text and not stream.ended:
+        with suppress(msgspec.MsgspecError, ValueError, RecursionError):
+            return list(map(_LINE_DECODER.decode, lines)), lines, stream.text.rindex("\n") + 1
+    return None
+
+
+def _whole_objects(stream: Stream, reading: Reading, in_array: bool) -> Found:
+    """The complete objects at the start of the stream's text, however laid out, with NaN and lone surrogates."""
     text, end = stream.text, 0
     decode, gap = JSON_DECODER.raw_decode, _GAP.match
     objects: list[dict[str, Any]] = []

@@ -126,9 +126,10 @@ def _groups(groups: list[list[str]]) -> str:
 def _notice_joined_labels(data: Labelled, known: Sequence[Any]) -> None:
     """Keeps `billing|urgent` from passing unseen as a class of its own."""
     distinct = dict.fromkeys(label for label in data.labels if isinstance(label, str))
+    classes = set(known)
     singles = {*distinct, *map(spelled, known)}
     is_plural = folded(data.label_column) == "labels"
-    for label in (label for label in distinct if label not in known):
+    for label in (label for label in distinct if label not in classes):
         for separator in (separator for separator in "|;," if separator in label):
             if is_plural or all(part.strip() in singles for part in label.split(separator)):
                 advice = f"{label!r} looks like several labels. If so, pass --label-separator '{separator}'"

@@ -23,7 +23,7 @@ def read_parquet(stream: Stream, reading: Reading) -> Iterator[Rows]:
             for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
                 yield _rows(batch.schema.names, batch.columns)
                 advance(batch.num_rows)
-    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+    except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise DataError(f"{stream.name} is damaged or is not Parquet ({error}). Get a whole copy.") from None
 
 

@@ -72,29 +72,36 @@ def _format_of(path: Path, stream: Stream, reading: Reading, labelled: bool) -> 
         return named
     if stream.starts_with(b"PAR1\x15"):
         return InputFormat.PARQUET
-    must_be_table = labelled or bool(reading.text)
+    if labelled or reading.text:
+        stream.read_line(filled=True)
+        line = _first_line(stream.text.lstrip())
+        return _evident_format(line) or (InputFormat.JSON if line.startswith("{") else InputFormat.CSV)
+    # A pipe may not send a second line for a long time, so the first must tell.
     stream.read_line()
-    while must_be_table and stream.text.isspace() and not stream.ended:
-        stream.read_more()
-    found = _format_of_line(
-        re.split("[\r\n]", stream.text.lstrip() if must_be_table else stream.text, maxsplit=1)[0], must_be_table
-    )
-    if found != InputFormat.LINES and not must_be_table:
-        message = "%s looks like %s. Pass --input-format lines to take each line as a text."
-        logging.getLogger("ftcc").info(message, stream.name, found)
-    return found
+    line, notices = _first_line(stream.text), logging.getLogger("ftcc")
+    if found := _evident_format(line):
+        notices.info("%s looks like %s. Pass --input-format lines to take each line as a text.", stream.name, found)
+    elif line.startswith('{"') or "text" in _cells(line):
+        notices.info("%s is read as plain lines. If it is a table, name its column with --text.", stream.name)
+    return found or InputFormat.LINES
 
 
-def _format_of_line(line: str, must_be_table: bool) -> InputFormat:
-    """Judges by the first line alone, since a pipe may not send a second for a long time."""
-    if _ARRAY_START.match(line) or (must_be_table and line.startswith("{")):
+def _first_line(text: str) -> str:
+    return re.split("[\r\n]", text, maxsplit=1)[0]
+
+
+def _cells(line: str) -> list[str]:
+    return [folded(cell).strip('"') for cell in re.split(f"[{SEPARATORS}]", line)]
+
+
+def _evident_format(line: str) -> InputFormat | None:
+    if _ARRAY_START.match(line):
         return InputFormat.JSON
     if line.startswith("{"):
         with suppress(ValueError, RecursionError):
-            if "text" in map(folded, JSON_DECODER.decode(line)):
-                return InputFormat.JSONL
+            return InputFormat.JSONL if "text" in map(folded, JSON_DECODER.decode(line)) else None
     if FASTTEXT_LABEL.search(line):
         return InputFormat.FASTTEXT
-    cells = [folded(cell).strip('"') for cell in re.split(f"[{SEPARATORS}]", line)]
+    cells = _cells(line)
     is_header = len(cells) > 1 and "text" in cells and all(len(cell.split()) <= 2 for cell in cells)
-    return InputFormat.CSV if is_header or must_be_table else InputFormat.LINES
+    return InputFormat.CSV if is_header else None

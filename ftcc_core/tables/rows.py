@@ -57,7 +57,7 @@ class Rows:
         return columns[0] if columns else [None] * self.count
 
     def texts(self, reading: Reading) -> list[str]:
-        """Each row's text. Several columns are joined, and the way that lines end makes no difference."""
+        """Each row's text. Several columns are joined."""
         parts = [self._text_column(name) for name in reading.text_names]
         texts = parts[0] if len(parts) == 1 else ["\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
         if max(map(len, texts), default=0) > MAX_TEXT_CHARACTERS:
@@ -73,10 +73,7 @@ class Rows:
                 f"{self.place(index)}: {name!r} is of type {type(values[index]).__name__}, not text. "
                 "Give one text a row, or name another column with --text."
             )
-        return [
-            (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).rstrip("\n")
-            for text in all_spelled(values)
-        ]
+        return all_spelled(values)
 
     def place(self, index: int) -> str:
         return f"{self.file}, row {self.first + index:,}"

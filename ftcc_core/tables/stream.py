@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -12,7 +13,7 @@ from ftcc_core.errors import DataError, OptionError
 from ftcc_core.limits import MAX_TEXT_CHARACTERS
 from ftcc_core.progress import Advance, task
 
-PIECE_BYTES = 1 << 20
+PIECE_BYTES = 1 << 18
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 _SIGNATURES = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
@@ -66,8 +67,9 @@ class Stream:
             before, self._position = self._position, self._stored.tell()
             self._advance(self._position - before)
 
-    def read_line(self) -> None:
-        while not (self.ended or "\n" in self.text or "\r" in self.text):
+    def read_line(self, filled: bool = False) -> None:
+        """Reads to the end of the first line, or of the first that is not blank."""
+        while not (self.ended or re.search("[\r\n]", self.text.lstrip() if filled else self.text)):
             self.read_more()
 
     def read_all(self) -> str:

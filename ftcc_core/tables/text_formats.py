@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ftcc_core.tables.layout import Batch, Columns, Layout, names_beside
@@ -10,18 +10,24 @@ from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.values import JSON_DECODER, all_as_json, all_spelled, as_json, spelled
 from ftcc_core.wording import visible
 
-_FORMULA_STARTS = frozenset("=+-@ \t\r\n")
 # A sign alone, or before a plain number, computes nothing.
-_FORMULA = re.compile(r"[ \t\r\n]*+(?:[=@]|[+-](?!(?:[0-9]*[.,]?[0-9]+(?:[eE][+-]?[0-9]+)?%?)? *\Z))")
+_FORMULA = re.compile(r"[ \t\r\n]*+(?:[=@]|[+-](?!(?:[.,]?[0-9][0-9.,]*+(?:[eE][+-]?[0-9]+)?%?)? *\Z))")
 _LEAST_WIDTH = 8
+
+
+def _woven(count: int, parts: Sequence[str | list[str]]) -> str:
+    """For each of `count` rows, all the parts in turn: a string as it is, and of a column, that row's cell."""
+    pieces = [""] * (count * len(parts))
+    for position, part in enumerate(parts):
+        pieces[position :: len(parts)] = [part] * count if isinstance(part, str) else part
+    return "".join(pieces)
 
 
 def delimited_pieces(layout: Layout, batches: Iterable[Batch], separator: str) -> Iterator[str]:
     yield separator.join(_cells(layout.header)) + "\n"
     for rows, added in batches:
-        if rows.count:
-            columns = map(_cells, layout.columns(rows, added))
-            yield "\n".join(map(separator.join, zip(*columns, strict=True))) + "\n"
+        parts = [part for values in layout.columns(rows, added) for part in (separator, _cells(values))]
+        yield _woven(rows.count, [*parts[1:], "\n"])
 
 
 def _cells(values: list[Any]) -> list[str]:
@@ -29,24 +35,25 @@ def _cells(values: list[Any]) -> list[str]:
 
     Every separator counts, because a spreadsheet chooses its own by the user's region.
     """
-    cells = [
-        f"'{cell}" if cell[:1] in _FORMULA_STARTS and _FORMULA.match(cell) else cell for cell in all_spelled(values)
-    ]
+    cells = all_spelled(values)
     whole = "".join(cells)
+    if any(mark in whole for mark in "=+-@"):
+        # Whatever can start a formula sorts before "A".
+        cells = [f"'{cell}" if cell < "A" and _FORMULA.match(cell) else cell for cell in cells]
     if not any(mark in whole for mark in ',"\n\r;\t'):
         return cells
     return [
         '"' + cell.replace('"', '""') + '"'
-        if "," in cell or '"' in cell or "\n" in cell or "\r" in cell or ";" in cell or "\t" in cell
+        if '"' in cell
+        else f'"{cell}"'
+        if "," in cell or "\n" in cell or "\r" in cell or ";" in cell or "\t" in cell
         else cell
         for cell in cells
     ]
 
 
 def jsonl_pieces(batches: Iterable[Batch]) -> Iterator[str]:
-    for rows, added in batches:
-        if rows.count:
-            yield _json_text(rows, added, "\n") + "\n"
+    return (_json_text(rows, added, "}\n") for rows, added in batches)
 
 
 def json_array_pieces(batches: Iterable[Batch]) -> Iterator[str]:
@@ -54,29 +61,28 @@ def json_array_pieces(batches: Iterable[Batch]) -> Iterator[str]:
     yield "["
     for rows, added in batches:
         if rows.count:
-            yield before + _json_text(rows, added, ",\n")
+            yield before + _json_text(rows, added, "},\n").removesuffix(",\n")
             before = ",\n"
     yield "\n]\n"
 
 
-def _json_text(rows: Rows, added: Columns, between: str) -> str:
+def _json_text(rows: Rows, added: Columns, closing: str) -> str:
+    parts: list[str | list[str]] = []
     if rows.objects is None:
         fields = dict(zip(names_beside(rows.columns, added), rows.columns.values(), strict=True)) | dict(added)
-        template, starts = "{", []
+        before = "{"
     else:
-        fields = dict(added)
-        template, starts = "%s", [_opened(rows.objects, added, any(name in rows.columns for name in added))]
-    template += ", ".join(as_json(name).replace("%", "%%") + ": %s" for name in fields) + "}"
-    text = between.join(map(template.__mod__, zip(*starts, *map(all_as_json, fields.values()), strict=True)))
+        # Each object goes out as typed, with the added fields before its closing brace.
+        may_clash = any(name in rows.columns for name in added)
+        objects = [_without_clash(source, added) for source in rows.objects] if may_clash else rows.objects
+        parts += [[source[:-1] for source in objects], [", " if '"' in source else "" for source in objects]]
+        fields, before = dict(added), ""
+    for name, values in fields.items():
+        parts += [f"{before}{as_json(name)}: ", all_as_json(values)]
+        before = ", "
+    text = _woven(rows.count, [*parts, closing])
     # JSON allows these unescaped, but many readers end a line at them.
     return text.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
-
-
-def _opened(objects: list[str], added: Columns, may_clash: bool) -> list[str]:
-    """Each object as typed, without its closing brace, ready for more fields."""
-    if may_clash:
-        objects = [_without_clash(source, added) for source in objects]
-    return [source[:-1] + ", " if '"' in source else "{" for source in objects]
 
 
 def _without_clash(source: str, added: Columns) -> str:

@@ -9,6 +9,8 @@ from decimal import Decimal
 from json.encoder import encode_basestring
 from typing import Any
 
+import msgspec
+
 
 class Number(str):
     """A JSON number with a point or an exponent, as typed: a float would turn 1.10 into 1.1."""
@@ -58,18 +60,21 @@ def all_spelled(values: list[Any]) -> list[str]:
     kinds = set(map(type, values))
     if kinds <= {str}:
         return values
-    return list(map(repr if _are_plain_numbers(values, kinds) else spelled, values))
+    return _plain_numbers(values, kinds) or list(map(spelled, values))
 
 
 def all_as_json(values: list[Any]) -> list[str]:
     kinds = set(map(type, values))
     if kinds <= {str}:
         return list(map(encode_basestring, values))
-    return list(map(repr if _are_plain_numbers(values, kinds) else as_json, values))
+    return _plain_numbers(values, kinds) or list(map(as_json, values))
 
 
-def _are_plain_numbers(values: list[Any], kinds: set[type]) -> bool:
-    return kinds == {int} or (kinds == {float} and math.isfinite(sum(values)))
+def _plain_numbers(values: list[Any], kinds: set[type]) -> list[str] | None:
+    """Spells a column of numbers in one call."""
+    if kinds == {int} or (kinds == {float} and math.isfinite(sum(values))):
+        return msgspec.json.encode(values).decode()[1:-1].split(",")
+    return None
 
 
 def encodable(text: str) -> str:
