@@ -49,7 +49,7 @@ def train_classes(
 @hookimpl
 def prepare_classes(dictionary: bytes) -> Callable[[Sequence[str]], np.ndarray]:
     from ftcc_phrase.dictionary import Dictionary
-    from ftcc_phrase.scoring import Scorer
+    from ftcc_phrase.scorer import Scorer
 
     return Scorer(Dictionary.from_bytes(dictionary)).sizes
 
@@ -57,7 +57,7 @@ def prepare_classes(dictionary: bytes) -> Callable[[Sequence[str]], np.ndarray]:
 @hookimpl
 def prepare_phrases(dictionary: bytes) -> Callable[[str], Phrases]:
     from ftcc_phrase.dictionary import Dictionary
-    from ftcc_phrase.scoring import Scorer
+    from ftcc_phrase.scorer import Scorer
 
     return Scorer(Dictionary.from_bytes(dictionary)).phrases
 

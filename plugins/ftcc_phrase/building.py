@@ -8,8 +8,9 @@ from numpy import float32, uint64
 from ftcc_core import kernel
 from ftcc_phrase.dictionary import BASE_STEP, GRAM, KIND_SHIFT, PAIR, SPARSE_WIDTH, START, SYMBOL_BITS, WORD, Dictionary
 from ftcc_phrase.features import Bags, Features
+from ftcc_phrase.machine import step
 from ftcc_phrase.solver import add_up
-from ftcc_phrase.tokens import EMPHASIS_UNIT, MOST_GRAMS, ONE, step
+from ftcc_phrase.tokens import EMPHASIS_UNIT, MOST_GRAMS, ONE
 from ftcc_phrase.weighting import Weights
 
 DENSE_CELLS = 12_000_000
@@ -20,11 +21,11 @@ BITS_A_WEIGHT = 0.5
 
 
 @step
-def _fold(feature: uint64, bags: Bags, weights: Weights, room: tuple) -> None:
-    """A word's row takes in its n-grams', so that a known word costs one look-up."""
+def _fold(feature: uint64, word: uint64, bags: Bags, weights: Weights, room: tuple) -> None:
+    """A word's row takes in its n-grams', and a pair's its `word`'s, so that a token costs one row."""
     features, amounts, row = room
-    features[0], count = feature, ONE
-    for link in range(uint64(bags.gram_bounds[feature]), uint64(bags.gram_bounds[feature + ONE])):
+    features[0], features[1], count = word, feature, ONE + uint64(feature != word)
+    for link in range(uint64(bags.gram_bounds[word]), uint64(bags.gram_bounds[word + ONE])):
         features[count] = bags.grams[link]
         count += ONE
     add_up(features, amounts, count, weights, row)
@@ -34,7 +35,7 @@ def _fold(feature: uint64, bags: Bags, weights: Weights, room: tuple) -> None:
 def _measure(bags: Bags, weights: Weights, room: tuple, energies: np.ndarray, peaks: np.ndarray) -> None:
     row = room[2]
     for feature in range(len(peaks)):
-        _fold(uint64(feature), bags, weights, room)
+        _fold(uint64(feature), uint64(feature), bags, weights, room)
         energy = peak = float32(0)
         for c in range(len(row)):
             energy += row[c] * row[c]
@@ -48,11 +49,13 @@ def _rounded(weight: float32, factor: float32) -> float32:
 
 
 @kernel()
-def _round_rows(chosen: np.ndarray, bags: Bags, weights: Weights, room: tuple, factor: float32, rows: tuple) -> None:
+def _round_rows(
+    chosen: np.ndarray, words: np.ndarray, bags: Bags, weights: Weights, room: tuple, factor: float32, rows: tuple
+) -> None:
     """Fills the rows from `START` on. A sparse row keeps the classes whose savings are farthest from 0."""
     (dense, classes, savings), row = rows, room[2]
     for symbol in range(START, START + len(chosen)):
-        _fold(uint64(chosen[symbol - START]), bags, weights, room)
+        _fold(uint64(chosen[symbol - START]), uint64(words[symbol - START]), bags, weights, room)
         if symbol < len(dense):
             for c in range(dense.shape[1]):
                 dense[symbol, c] = _rounded(row[c], factor)
@@ -77,8 +80,8 @@ class Builder:
     ) -> None:
         self._features, self._weights, self._classes = features, weights, classes
         self._room = (
-            np.empty(MOST_GRAMS + 1, np.uint32),
-            np.ones(MOST_GRAMS + 1, float32),
+            np.empty(MOST_GRAMS + 2, np.uint32),
+            np.ones(MOST_GRAMS + 2, float32),
             np.empty(weights.stride, float32),
         )
         energies, self._peaks = np.empty_like(scales), np.empty_like(scales)
@@ -152,7 +155,8 @@ class Builder:
         dense = len(keys) if self._classes <= 3 * SPARSE_WIDTH else min(len(keys), DENSE_CELLS // self._classes)
         shape = len(keys) - dense, SPARSE_WIDTH
         rows = np.zeros((dense, self._classes), np.int8), np.zeros(shape, np.uint16), np.zeros(shape, np.int8)
-        _round_rows(chosen, self._features.bags, self._weights, self._room, float32(levels / strong), rows)
+        words = np.where(self._features.kinds[chosen] == PAIR, self._features.pair_words[chosen, 1], chosen)
+        _round_rows(chosen, words, self._features.bags, self._weights, self._room, float32(levels / strong), rows)
         unit = min(BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, 0.1)
         spellings = b"" if texts is None else self._spellings(chosen, texts)
         return Dictionary(keys, base, *rows, spellings, float(float32(unit)), opening)

@@ -15,7 +15,7 @@ import constriction
 import numpy as np
 
 from ftcc_phrase.dictionary import BASE_STEP, GRAM, KIND_SHIFT, WORD, Dictionary
-from ftcc_phrase.scoring import Scorer
+from ftcc_phrase.scorer import Scorer
 from ftcc_phrase.tokens import LAST_POSITION, MOST_GRAMS
 
 LENGTHS = struct.Struct("<II")

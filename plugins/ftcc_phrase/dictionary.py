@@ -34,7 +34,7 @@ class Dictionary:
     keys: np.ndarray
     base: np.ndarray
     dense: np.ndarray
-    """The first symbols' savings in every class, as int8. A pair adds its second word's savings to its own."""
+    """The first symbols' savings in every class, as int8."""
     sparse_classes: np.ndarray
     sparse_savings: np.ndarray
     """The later symbols' largest savings, `SPARSE_WIDTH` each."""
@@ -64,16 +64,17 @@ class Dictionary:
             raise ValueError("a pair names a word that is not in the dictionary")
         return pairs, words[first], words[second]
 
-    def with_words(self, savings: np.ndarray) -> np.ndarray:
-        """From what each symbol saves by itself to what it saves with its word."""
+    def _against_words(self, sign: int) -> np.ndarray:
+        """The dense rows, with each pair's second word's row added or taken off. What is left compresses far better."""
         pairs, _, second = self.pairs
-        whole = savings.astype(np.int16)
-        whole[pairs] += savings[second]
-        return whole
+        both = np.maximum(pairs, second) < len(self.dense)
+        rows = self.dense.copy()
+        rows[pairs[both]] += np.int8(sign) * self.dense[second[both]]
+        return rows
 
     def savings_in(self, index: int) -> np.ndarray:
         sparse = (self.sparse_savings * (self.sparse_classes == index)).sum(axis=1)
-        return self.with_words(np.concatenate([self.dense[:, index], sparse]))
+        return np.concatenate([self.dense[:, index], sparse])
 
     @cached_property
     def slack(self) -> float:
@@ -82,7 +83,7 @@ class Dictionary:
         A symbol has two codes: its class's own, and the plain one that its repeats within a text use.
         """
         most = np.concatenate([_row_maxima(self.dense), _row_maxima(self.sparse_savings)])
-        gains = np.exp2(self.unit * int(self.emphasis[0]) * np.arange(255.0))[self.with_words(most)]
+        gains = np.exp2(self.unit * int(self.emphasis[0]) * np.arange(128.0))[most]
         shares = np.exp2(-BASE_STEP * np.arange(256.0))[self.base]
         # Rounded up to a coarse step, so that the last bits of a sum never reach a size.
         return float(np.ceil(np.log2((shares * (1 + gains)).sum()) * 64 + 0.5) / 64)
@@ -90,7 +91,13 @@ class Dictionary:
     def to_bytes(self, deflate: bool) -> bytes:
         """A model file is compressed as a whole, so `deflate` is only for where the length must be known now."""
         steps = np.diff(self.keys, prepend=np.uint64(0))
-        tables = [self.base, steps, self.dense.ravel(), self.sparse_classes.ravel(), self.sparse_savings.ravel()]
+        tables = [
+            self.base,
+            steps,
+            self._against_words(-1).ravel(),
+            self.sparse_classes.ravel(),
+            self.sparse_savings.ravel(),
+        ]
         body = b"".join([*map(_by_planes, tables), self.spellings])
         counts = self.classes, len(self.keys), len(self.dense), len(self.spellings)
         return HEADER.pack(*counts, self.unit, self.opening, deflate) + (zlib.compress(body) if deflate else body)
@@ -124,7 +131,9 @@ class Dictionary:
         if sparse_classes.max(initial=0) >= classes or keys[: START + 1].any() or (keys >> KIND_SHIFT > PAIR).any():
             raise ValueError("the dictionary's symbols are out of range")
         rows = savings.reshape(dense, classes), *(each.reshape(-1, SPARSE_WIDTH) for each in arrays[3:])
-        return cls(keys, base, rows[0], rows[1], rows[2], bytes(body), unit, opening)
+        stored = cls(keys, base, rows[0], rows[1], rows[2], bytes(body), unit, opening)
+        stored.dense[:] = stored._against_words(+1)
+        return stored
 
 
 def _row_maxima(rows: np.ndarray) -> np.ndarray:

@@ -1,95 +1,94 @@
 """A perfect hash from keys to symbols, built when a dictionary is opened.
 
 Keys fall into small buckets, and each bucket has a pilot that sends its keys to free slots. A look-up reads one pilot
-and one slot and never branches, so the cache misses of neighbouring tokens overlap.
-
-An index is one uint64 array: a slot holds a key's 32-bit tag and its 32-bit value, and the last ninth of the array
-holds the pilots, four to an item.
+and one slot and never branches, so the cache misses of neighbouring tokens overlap. A slot holds a 32-bit value below
+the key's 32-bit tag.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy import uint64
+from numpy import int64, uint16, uint32, uint64
 
 from ftcc_core import kernel
-from ftcc_phrase.tokens import HALF, MIX, ROLL, ZERO, step
+from ftcc_phrase.machine import Pointer, choose, step
+from ftcc_phrase.tokens import HALF, MIX, ROLL
 
-LOW = uint64(0xFFFFFFFF)
 PILOTS = 1 << 16
+FULLEST = 0.8
+SLOTS_A_BUCKET = uint64(2)  # As a power of two.
+
+
+class Index(NamedTuple):
+    """Arrays where it is built, and pointers in a kernel."""
+
+    slots: Pointer
+    pilots: Pointer
+    shift: uint64
 
 
 @step
-def _scrambled(key: uint64) -> uint64:
-    key *= ROLL
-    return (key ^ key >> HALF) * MIX
+def hashed(key: uint64) -> uint64:
+    return key * ROLL
 
 
 @step
-def _bucket(scrambled: uint64, ninth: uint64) -> uint64:
-    return (scrambled >> HALF) * (ninth << uint64(2)) >> HALF
+def hashed_pair(first: uint64, second: uint64) -> uint64:
+    return first * MIX + second * ROLL
 
 
 @step
-def _slot(scrambled: uint64, pilot: uint64, ninth: uint64) -> uint64:
-    return ((scrambled ^ pilot * MIX) * ROLL >> HALF) * (ninth << uint64(3)) >> HALF
+def _slot(hash: uint64, pilot: uint16, shift: uint64) -> uint64:
+    return (hash ^ uint64(pilot)) * MIX >> shift
 
 
 @step
-def _pilot_place(bucket: uint64, ninth: uint64) -> tuple[uint64, uint64]:
-    return (ninth << uint64(3)) + (bucket >> uint64(2)), (bucket & uint64(3)) << uint64(4)
+def find(index: Index, hash: uint64, otherwise: uint32) -> uint32:
+    slot = index.slots[_slot(hash, index.pilots[hash >> index.shift + SLOTS_A_BUCKET], index.shift)]
+    return choose(uint32(slot >> HALF) == uint32(hash), uint32(slot), uint32(otherwise))
 
 
-@step
-def find(index: np.ndarray, key: uint64) -> uint64:
-    """The key's value, or 0."""
-    scrambled, ninth = _scrambled(key), uint64(len(index) // 9)
-    item, shift = _pilot_place(_bucket(scrambled, ninth), ninth)
-    slot = index[_slot(scrambled, index[item] >> shift & uint64(PILOTS - 1), ninth)]
-    return slot & LOW if slot >> HALF == scrambled & LOW else ZERO
-
-
-@kernel()
-def _chain(keys: np.ndarray, ninth: uint64, heads: np.ndarray, links: np.ndarray, sizes: np.ndarray) -> None:
-    for at in range(len(keys)):
-        bucket = _bucket(_scrambled(keys[at]), ninth)
+@kernel(_nrt=False)
+def _chain(hashes: np.ndarray, shift: uint64, heads: np.ndarray, links: np.ndarray, sizes: np.ndarray) -> None:
+    for at in range(len(hashes)):
+        bucket = hashes[at] >> shift + SLOTS_A_BUCKET
         links[at], heads[bucket] = heads[bucket], at
         sizes[bucket] = min(sizes[bucket] + 1, 255)
 
 
-@kernel()
+@kernel(_nrt=False)
 def _place(
-    keys: np.ndarray, values: np.ndarray, buckets: np.ndarray, heads: np.ndarray, links: np.ndarray, index: np.ndarray
+    hashes: np.ndarray, values: np.ndarray, buckets: np.ndarray, heads: np.ndarray, links: np.ndarray, index: Index
 ) -> bool:
-    ninth = uint64(len(index) // 9)
     for bucket in buckets:
         for pilot in range(PILOTS):
-            at = heads[bucket]
+            at = int64(heads[bucket])
             while at >= 0:
-                scrambled = _scrambled(keys[at])
-                slot = _slot(scrambled, uint64(pilot), ninth)
-                if index[slot]:
+                slot = _slot(hashes[at], uint16(pilot), index.shift)
+                if index.slots[slot]:
                     break
-                index[slot] = scrambled << HALF | uint64(values[at])
-                at = links[at]
+                index.slots[slot] = hashes[at] << HALF | uint64(values[at])
+                at = int64(links[at])
             if at < 0:
-                item, shift = _pilot_place(uint64(bucket), ninth)
-                index[item] |= uint64(pilot) << shift
+                index.pilots[bucket] = pilot
                 break
             placed = heads[bucket]
             while placed != at:
-                index[_slot(_scrambled(keys[placed]), uint64(pilot), ninth)] = 0
+                index.slots[_slot(hashes[placed], uint16(pilot), index.shift)] = 0
                 placed = links[placed]
         else:
             return False
     return True
 
 
-def build_index(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Values are above 0 and below 2³². Raises `ValueError` if a key stands twice."""
-    ninth = len(keys) // 5 + 2
-    heads, links, sizes = np.full(4 * ninth, -1, np.int32), np.empty(len(keys), np.int32), np.zeros(4 * ninth, np.uint8)
-    _chain(keys, uint64(ninth), heads, links, sizes)
-    fullest_first = np.argsort(~sizes, kind="stable")[: np.count_nonzero(sizes)]
-    index = np.zeros(9 * ninth, np.uint64)
-    if not _place(keys, values, fullest_first, heads, links, index):
-        raise ValueError("a phrase stands twice in the dictionary")
-    return index
+def build_index(hashes: np.ndarray, values: np.ndarray) -> Index:
+    """Values are above 0. Raises `ValueError` if a key stands twice."""
+    least = int(len(hashes) / FULLEST + 8).bit_length()
+    for bits in range(least, least + 3):  # Once in many thousand dictionaries, no pilot parts two keys.
+        index = Index(np.zeros(1 << bits, uint64), np.zeros(1 << bits - int(SLOTS_A_BUCKET), uint16), uint64(64 - bits))
+        heads, sizes = np.full(len(index.pilots), -1, np.int32), np.zeros(len(index.pilots), np.uint8)
+        links = np.empty(len(hashes), np.int32)
+        _chain(hashes, index.shift, heads, links, sizes)
+        if _place(hashes, values, np.argsort(~sizes, kind="stable")[: np.count_nonzero(sizes)], heads, links, index):
+            return index
+    raise ValueError("a phrase stands twice in the dictionary")

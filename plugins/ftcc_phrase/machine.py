@@ -1,9 +1,10 @@
-"""The few operations that numba lacks: reading Python strings where they lie, and sums over SIMD lanes.
+"""What numba lacks: reading Python strings where they lie, bare pointers, and SIMD vectors.
 
-None checks a bound. Callers pad their arrays, and check a dictionary's indices when they open it.
+LLVM turns the vectors into whatever the processor has. Nothing here checks a bound: callers pad their buffers, and a
+dictionary's indices are checked when it is opened.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -11,63 +12,59 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 8
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_WHOLE = ir.IntType(32)
+from ftcc_core import kernel
+
+Pointer = Any
+BLOCK, WHOLE_LANES, FLOAT_LANES = 32, 16, 8
+_INT8, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+# A named step of a kernel. It is inlined, allocates nothing, and so counts no references.
+step = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True)
 
 
-class _Lanes(types.Type):
-    """`LANES` float32 values that stay in a register."""
+class _Vector(types.Type):
+    def __init__(self, item: Any, lanes: int) -> None:
+        self.item, self.lanes = item, lanes
+        super().__init__(f"vector({item}, {lanes})")
 
 
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.item).get_value_type(), vector.lanes))
 
 
-_lanes = _Lanes("lanes")
+_BYTES, _WHOLES, _FLOATS = (
+    _Vector(types.uint8, BLOCK),
+    _Vector(types.int32, WHOLE_LANES),
+    _Vector(types.float32, FLOAT_LANES),
+)
 
 
-def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    first = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
-    return builder.bitcast(first, ir.VectorType(first.type.pointee, LANES).as_pointer())
-
-
-@intrinsic
-def no_lanes(typing: Any) -> Any:
-    return _lanes(), lambda *_: _VECTOR([0.0] * LANES)
-
-
-@intrinsic
-def load_lanes(typing: Any, array: Any, index: Any) -> Any:
-    """`array[index:index + LANES]`, from float32 or a signed integer type."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values = builder.load(_vector_at(context, builder, array, *arguments), align=1)
-        return values if array.dtype == types.float32 else builder.sitofp(values, _VECTOR)
-
-    return _lanes(array, types.intp), generate
-
-
-@intrinsic
-def store_lanes(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _vector_at(context, builder, array, *arguments[:2]), align=1)
-
-    return types.void(array, types.intp, _lanes), generate
-
-
-@intrinsic
-def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
-    """`total + lanes * factor`, rounded after each step so that every processor gives the same bits."""
+def _emitting(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """Code generation from a function of the builder and the arguments. An array arrives as its first item's address."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[2], _WHOLE(0))
-        factors = builder.shuffle_vector(first, first, ir.VectorType(_WHOLE, LANES)([0] * LANES))
-        return builder.fadd(arguments[0], builder.fmul(arguments[1], factors))
+        values = [
+            context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+            for kind, value in zip(signature.args, arguments, strict=True)
+        ]
+        return emit(builder, *values)
 
-    return _lanes(_lanes, _lanes, types.float32), generate
+    return generate
+
+
+def _vector_at(builder: Any, items: Any, index: Any, lanes: int) -> Any:
+    return builder.bitcast(builder.gep(items, [index]), ir.VectorType(items.type.pointee, lanes).as_pointer())
+
+
+def _spread(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(ir.Undefined), value, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, lanes)([0] * lanes))
+
+
+def _lanes_in(builder: Any, mask: Any) -> Any:
+    return builder.bitcast(builder.trunc(mask, ir.IntType(BLOCK)), ir.VectorType(ir.IntType(1), BLOCK))
 
 
 def strings(texts: Iterable[str]) -> tuple[str, ...]:
@@ -91,18 +88,138 @@ def string_at(typing: Any, holder: Any, index: Any) -> Any:
         )
         string = builder.call(item, [builder.inttoptr(arguments[0], api.pyobj), arguments[1]])
         _, data, length, width, _, _ = api.string_as_string_size_and_kind(string)
-        fields = [builder.ptrtoint(data, cgutils.intp_t), length, builder.sext(width, cgutils.intp_t)]
+        fields = [builder.ptrtoint(data, _INT64), length, builder.sext(width, _INT64)]
         return context.make_tuple(builder, signature.return_type, fields)
 
-    return types.UniTuple(types.intp, 3)(types.intp, types.intp), generate
+    return types.UniTuple(types.int64, 3)(types.int64, types.int64), generate
 
 
 @intrinsic
-def read(typing: Any, address: Any, index: Any, unsigned: Any) -> Any:
-    """Item `index` of the unsigned integers at `address`, whose type is that of the value `unsigned`."""
+def pointer(typing: Any, address: Any, item: Any) -> Any:
+    """Indexed like an array of the NumPy type `item`, with no bounds and no negative indices from the end."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.inttoptr(arguments[0], ir.IntType(unsigned.bitwidth).as_pointer())
-        return builder.zext(builder.load(builder.gep(first, [arguments[1]])), ir.IntType(64))
+        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
 
-    return types.uint64(types.intp, types.intp, unsigned), generate
+    return types.CPointer(item.instance_type)(types.int64, item), generate
+
+
+@intrinsic
+def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A choice that the compiler may not turn into a branch, for conditions that are as good as random."""
+
+    def emit(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+        chosen = builder.select(condition, if_true, if_false)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return if_true(types.boolean, if_true, if_true), _emitting(emit)
+
+
+@intrinsic
+def count_bits(typing: Any, mask: Any) -> Any:
+    return types.int64(types.int64), _emitting(lambda builder, mask: builder.ctpop(mask))
+
+
+@intrinsic
+def lowest_bit(typing: Any, mask: Any) -> Any:
+    """The place of the lowest set bit, or 64."""
+    return types.int64(types.int64), _emitting(lambda builder, mask: builder.cttz(mask, cgutils.false_bit))
+
+
+@intrinsic
+def load_eight(typing: Any, letters: Any, index: Any) -> Any:
+    """Eight bytes as one number. numba runs on little-endian processors only."""
+
+    def emit(builder: Any, letters: Any, index: Any) -> Any:
+        return builder.bitcast(builder.load(_vector_at(builder, letters, index, 8), align=1), _INT64)
+
+    return types.uint64(letters, types.int64), _emitting(emit)
+
+
+@intrinsic
+def store_eight(typing: Any, letters: Any, index: Any, number: Any) -> Any:
+    def emit(builder: Any, letters: Any, index: Any, number: Any) -> None:
+        builder.store(number, builder.bitcast(builder.gep(letters, [index]), _INT64.as_pointer()), align=1)
+
+    return types.void(letters, types.int64, types.uint64), _emitting(emit)
+
+
+@intrinsic
+def load_block(typing: Any, characters: Any, index: Any) -> Any:
+    """`BLOCK` unsigned items as bytes. Any above 255 becomes 255."""
+
+    def emit(builder: Any, characters: Any, index: Any) -> Any:
+        block = builder.load(_vector_at(builder, characters, index, BLOCK), align=1)
+        most = block.type([255] * BLOCK)
+        capped = builder.select(builder.icmp_unsigned("<", block, most), block, most)
+        return builder.trunc(capped, ir.VectorType(_INT8, BLOCK))
+
+    return _BYTES(characters, types.int64), _emitting(emit)
+
+
+@intrinsic
+def between(typing: Any, block: Any, low: Any, high: Any) -> Any:
+    """A mask with a bit for each byte from `low` to `high`."""
+
+    def emit(builder: Any, block: Any, low: Any, high: Any) -> Any:
+        above, span = builder.sub(block, _spread(builder, low, BLOCK)), _spread(builder, builder.sub(high, low), BLOCK)
+        return builder.zext(builder.bitcast(builder.icmp_unsigned("<=", above, span), ir.IntType(BLOCK)), _INT64)
+
+    return types.int64(_BYTES, types.uint8, types.uint8), _emitting(emit)
+
+
+@intrinsic
+def add_where(typing: Any, block: Any, mask: Any, amount: Any) -> Any:
+    def emit(builder: Any, block: Any, mask: Any, amount: Any) -> Any:
+        return builder.select(_lanes_in(builder, mask), builder.add(block, _spread(builder, amount, BLOCK)), block)
+
+    return _BYTES(_BYTES, types.int64, types.uint8), _emitting(emit)
+
+
+@intrinsic
+def keep_where(typing: Any, block: Any, mask: Any) -> Any:
+    """The other bytes become 0."""
+
+    def emit(builder: Any, block: Any, mask: Any) -> Any:
+        return builder.select(_lanes_in(builder, mask), block, block.type(None))
+
+    return _BYTES(_BYTES, types.int64), _emitting(emit)
+
+
+@intrinsic
+def lanes_of(typing: Any, value: Any) -> Any:
+    """A vector with `value` in each lane: of float32 or of int32."""
+    vector = _FLOATS if isinstance(value, types.Float) else _WHOLES
+    return vector(vector.item), _emitting(lambda builder, value: _spread(builder, value, vector.lanes))
+
+
+@intrinsic
+def load_lanes(typing: Any, items: Any, index: Any) -> Any:
+    """A vector of float32, or of int32 from any signed integers."""
+    vector = _FLOATS if items.dtype == types.float32 else _WHOLES
+
+    def emit(builder: Any, items: Any, index: Any) -> Any:
+        lanes = builder.load(_vector_at(builder, items, index, vector.lanes), align=1)
+        return lanes if vector is _FLOATS else builder.sext(lanes, ir.VectorType(_INT32, vector.lanes))
+
+    return vector(items, types.int64), _emitting(emit)
+
+
+@intrinsic
+def store(typing: Any, items: Any, index: Any, vector: Any) -> Any:
+    def emit(builder: Any, items: Any, index: Any, lanes: Any) -> None:
+        builder.store(lanes, _vector_at(builder, items, index, vector.lanes), align=1)
+
+    return types.void(items, types.int64, vector), _emitting(emit)
+
+
+@intrinsic
+def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
+    """`total + lanes * factor`. Floats are rounded after each step, so that every processor gives the same bits."""
+
+    def emit(builder: Any, sums: Any, lanes: Any, factor: Any) -> Any:
+        add, multiply = (builder.fadd, builder.fmul) if total == _FLOATS else (builder.add, builder.mul)
+        return add(sums, multiply(lanes, _spread(builder, factor, total.lanes)))
+
+    return total(total, total, total.item), _emitting(emit)

@@ -1,234 +1,256 @@
-"""Parses texts into a dictionary's symbols, and adds up their code lengths in every class at once."""
+"""The kernels that parse texts into a dictionary's symbols, and add up their code lengths in every class at once.
 
-from collections.abc import Sequence
-from itertools import pairwise
+They get the dictionary as one array of addresses and numbers, since each array argument would add a tenth to the cost
+of classifying one text. `Scorer` builds it, and keeps alive what it points to.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import float64, int8, int32, int64, uint8, uint16, uint32, uint64
 
-from ftcc_core import Phrases, kernel
-from ftcc_phrase import characters
-from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, GRAM, SPARSE_WIDTH, START, SYMBOL_BITS, WORD, Dictionary
-from ftcc_phrase.index import build_index, find
-from ftcc_phrase.machine import LANES, add_scaled, load_lanes, no_lanes, store_lanes, string_at, strings
-from ftcc_phrase.tokens import LAST_POSITION, ONE, ZERO, gram_keys, key_of, letter_at, step, tokenise
+from ftcc_core import kernel
+from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, SPARSE_WIDTH, SYMBOL_BITS
+from ftcc_phrase.index import Index, find, hashed, hashed_pair
+from ftcc_phrase.machine import (
+    WHOLE_LANES,
+    Pointer,
+    add_scaled,
+    keep_where,
+    load_block,
+    lanes_of,
+    load_lanes,
+    pointer,
+    step,
+    store,
+)
+from ftcc_phrase.tokens import (
+    LAST_POSITION,
+    LONG_GRAM,
+    SHORT_GRAM,
+    gram_key,
+    most_letters,
+    spell,
+    tokenise,
+    trace,
+    word_key,
+)
 
+# Places in `tables`. An index takes three.
+WORDS, PAIRS, GRAMS = 0, 3, 6
+CHARACTERS, EMPHASIS, DENSE, SPARSE, BITS, CLASSES, SYMBOLS, DENSE_ROWS, ESCAPE_ENTRY, START_ENTRY = range(9, 19)
 # An entry is a symbol with its base length above it, so that one look-up gives both.
-SHIFT, SYMBOL = uint64(SYMBOL_BITS), uint64((1 << SYMBOL_BITS) - 1)
-# Places in `numbers`.
-CLASSES, SYMBOLS, DENSE, UNIT, SLACK, ESCAPE_ENTRY, START_ENTRY = range(7)
+SYMBOL = (1 << SYMBOL_BITS) - 1
+STAMPS = 255
+_COUNTING = np.arange(WHOLE_LANES, dtype=np.int32)
 
 
 class Work(NamedTuple):
     """Room for one text at a time."""
 
-    hashes: np.ndarray
-    starts: np.ndarray
-    places: np.ndarray
-    words: np.ndarray
-    """The entry of the word at each position. Position 0 is `START`, and position `t + 1` is token `t`."""
-    entries: np.ndarray
-    """The parse: a symbol for each position, then the n-grams of the unknown words."""
-    positions: np.ndarray
-    rows: np.ndarray
-    weights: np.ndarray
-    seen: np.ndarray
-    totals: np.ndarray
+    letters: Pointer
+    starts: Pointer
+    unknown: Pointer
+    spelled: Pointer
+    """The unknown words, with a 0 between each two."""
+    owners: Pointer
+    entries: Pointer
+    """The parse: `START`, a symbol for each token, then the unknown words' n-grams."""
+    positions: Pointer
+    """Of each entry: 0 for `START`, and `t + 1` for token `t`."""
+    rows: Pointer
+    weights: Pointer
+    totals: Pointer
+    stamps: Pointer
+    """Marks the symbols that this text has used."""
 
 
 @step
-def _room_for(length: int, numbers: np.ndarray) -> Work:
-    """Few allocations, since a single text's call pays for each. A letter makes at most two symbols, plus its word's."""
-    short, long = length + 2, 3 * length + 4
-    wide = np.empty(short + int(numbers[SYMBOLS]) // 64 + 1, np.uint64)
-    wide[short:] = 0
-    narrow, floats = np.empty(3 * short + 4 * long, np.uint32), np.empty(long + int(numbers[CLASSES]) + LANES, float32)
-    first, rest = narrow[: 3 * short], narrow[3 * short :]
+def _bytes_for(room: int, tables: np.ndarray) -> int:
+    return 38 * room + 4 * (tables[CLASSES] + WHOLE_LANES) + tables[SYMBOLS]
+
+
+@step
+def _lay_out(address: int, room: int, tables: np.ndarray) -> Work:
+    """For `room` folded letters. Each starts at most one token and two n-grams."""
+    entries, positions, totals = address + 14 * room, address + 26 * room, address + 38 * room
     return Work(
-        wide[:short],
-        first[:short],
-        first[short : 2 * short],
-        first[2 * short :],
-        rest[:long],
-        rest[long : 2 * long],
-        rest[2 * long :],
-        floats[:long],
-        wide[short:],
-        floats[long:],
+        pointer(address, uint8),
+        pointer(address + room, int32),
+        pointer(address + 5 * room, int32),
+        pointer(address + 9 * room, uint8),
+        pointer(address + 10 * room, int32),
+        pointer(entries, uint32),
+        pointer(positions, int32),
+        pointer(entries, uint32),  # Rows and weights take the place of what they come from.
+        pointer(positions, int32),
+        pointer(totals, int32),
+        pointer(totals + 4 * (tables[CLASSES] + WHOLE_LANES), uint8),
     )
 
 
 @step
-def _look_up_words(index: np.ndarray, numbers: np.ndarray, tokens: int, work: Work) -> uint64:
-    """Returns the number of unknown words, whose tokens it leaves in `work.rows`."""
-    unknown, escape = ZERO, uint64(numbers[ESCAPE_ENTRY])
-    work.words[0] = work.entries[0] = uint64(numbers[START_ENTRY])
-    work.positions[0] = 0
+def _index_at(tables: np.ndarray, first: int) -> Index:
+    return Index(pointer(tables[first], uint64), pointer(tables[first + 1], uint16), uint64(tables[first + 2]))
+
+
+@step
+def _look_up_words(tables: np.ndarray, tokens: int, work: Work) -> None:
+    index, escape = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY])
+    work.entries[0] = tables[START_ENTRY]
     for token in range(tokens):
-        entry = find(index, key_of(work.hashes[work.starts[token + 1]]))
-        work.words[token + 1] = entry if entry else escape
-        work.rows[unknown] = token
-        unknown += uint64(entry == 0)
+        key = word_key(work.letters, int64(work.starts[token]), int64(work.starts[token + 1]))
+        work.entries[token + 1] = find(index, hashed(key), escape)
+
+
+@step
+def _look_up_pairs(tables: np.ndarray, tokens: int, work: Work) -> int:
+    """Puts a pair in the place of its second word. Lists the unknown words on the way, and returns their number."""
+    index, previous, unknown = _index_at(tables, PAIRS), uint64(work.entries[0] & SYMBOL), 0
+    for token in range(tokens):
+        entry = work.entries[token + 1]
+        word = uint64(entry & SYMBOL)
+        work.entries[token + 1] = find(index, hashed_pair(previous, word), entry)
+        work.unknown[unknown] = token
+        unknown += word == ESCAPE
+        previous = word
+    for position in range(0, tokens + 1, WHOLE_LANES):
+        store(work.positions, position, add_scaled(lanes_of(int32(position)), load_lanes(_COUNTING, 0), 1))
     return unknown
 
 
 @step
-def _look_up_pairs(index: np.ndarray, tokens: int, work: Work) -> None:
-    previous = uint64(START)
-    for token in range(tokens):
-        word = uint64(work.words[token + 1])
-        entry = find(index, previous << SHIFT | word & SYMBOL)
-        work.entries[token + 1], work.positions[token + 1] = entry if entry else word, token + 1
-        previous = word & SYMBOL
+def _spell_unknown(unknown: int, work: Work) -> tuple[int, int]:
+    """Returns how much of `work.spelled` is filled, and about how many bytes the words take as text."""
+    filled = written = 0
+    work.spelled[0] = 0
+    for at in range(unknown):
+        token = work.unknown[at]
+        start, end = int64(work.starts[token]), int64(work.starts[token + 1])
+        length = spell(work.letters, start, end, work.spelled, filled)
+        store(work.owners, filled, lanes_of(int32(token + 1)))
+        store(work.owners, filled + WHOLE_LANES, lanes_of(int32(token + 1)))
+        filled += length + (length > 0)
+        written += (length or 2) << (work.letters[start] > ord("z"))
+    store(work.spelled, filled, keep_where(load_block(work.spelled, filled), 0))
+    return filled, written
 
 
 @step
-def _look_up_grams(index: np.ndarray, unknown: uint64, count: uint64, work: Work) -> tuple[uint64, uint64]:
-    """Appends the unknown words' n-grams. Returns the new count, and about how many bytes those words take."""
-    listed, spelled = count, ZERO
-    for token in work.rows[:unknown]:
-        start, end, first = uint64(work.starts[token]), uint64(work.starts[token + ONE]), listed
-        listed = gram_keys(work.hashes, start, end, work.entries, listed)
-        for at in range(first, listed):
-            work.positions[at] = token + ONE
-        letter = letter_at(work.hashes, start, start)
-        spelled += (end - start) * (ONE + uint64(letter >= 0x80) + uint64(letter >= 0x800))
-    for at in range(count, listed):
-        entry = find(index, uint64(work.entries[at]))
-        work.entries[count], work.positions[count] = entry, work.positions[at]
-        count += uint64(entry != 0)
-    return count, spelled
-
-
-@step
-def _parse(holder: int, text: int, table: np.ndarray, indexes: tuple, numbers: np.ndarray, work: Work) -> tuple:
-    tokens = tokenise(holder, text, table, work.hashes, work.starts, work.places)
-    unknown = _look_up_words(indexes[0], numbers, tokens, work)
-    _look_up_pairs(indexes[1], tokens, work)
-    return _look_up_grams(indexes[2], unknown, uint64(tokens + 1), work)
-
-
-@step
-def _collect_rows(first: uint64, last: uint64, emphasis: np.ndarray, work: Work) -> tuple[uint64, uint64]:
-    """Lists the rows of savings that the symbols bring, but for repeats. Returns their number and the base lengths."""
-    count = base = ZERO
-    for at in range(first, last):
-        entry, position = uint64(work.entries[at]), uint64(work.positions[at])
-        symbol, word = entry & SYMBOL, uint64(work.words[position]) & SYMBOL
-        base += entry >> SHIFT
-        cell, bit = symbol >> uint64(6), symbol & uint64(63)
-        is_new = ~work.seen[cell] >> bit & ONE
-        work.seen[cell] |= ONE << bit
-        weight = float32(emphasis[min(position, uint64(LAST_POSITION))])
-        work.rows[count], work.weights[count] = symbol, weight
-        count += is_new
-        work.rows[count], work.weights[count] = word, weight
-        count += is_new & uint64(word != symbol) & uint64(word != ESCAPE)
-    return count, base
-
-
-@step
-def _add_rows(count: uint64, dense: np.ndarray, sparse: np.ndarray, numbers: np.ndarray, work: Work) -> None:
-    classes, last_dense = int(numbers[CLASSES]), uint64(numbers[DENSE] - 1)
-    for first in range(0, classes, LANES):
-        total = no_lanes()
-        for at in range(count):
-            row = uint64(work.rows[at])
-            row = row if row <= last_dense else uint64(ESCAPE)
-            total = add_scaled(total, load_lanes(dense, np.int64(row) * classes + first), work.weights[at])
-        store_lanes(work.totals, first, total)
-    if len(sparse):
-        for at in range(count):
-            if work.rows[at] > last_dense:
-                start = (work.rows[at] - last_dense - ONE) * uint64(SPARSE_WIDTH)
-                for item in sparse[start : start + uint64(SPARSE_WIDTH)]:
-                    work.totals[uint64(item >> 8)] += float32(np.int8(item)) * work.weights[at]
-
-
-@step
-def _size(
-    first: uint64, last: uint64, spelled: uint64, code: tuple, numbers: np.ndarray, work: Work, bits: np.ndarray
-) -> uint64:
-    """Writes the symbols' lengths in each class to `bits`, and returns how many rows they marked as seen."""
-    emphasis, dense, sparse = code
-    count, base = _collect_rows(first, last, emphasis, work)
-    _add_rows(count, dense, sparse, numbers, work)
-    shared, unit = BASE_STEP * base + numbers[SLACK] * (last - first) + 8.0 * spelled, numbers[UNIT]
-    for c in range(len(bits)):
-        bits[c] = shared - unit * work.totals[c]
+def _look_up_grams(tables: np.ndarray, filled: int, count: int, work: Work) -> int:
+    """One loop over all unknown words. An n-gram that runs from one into the next is in no dictionary."""
+    index = _index_at(tables, GRAMS)
+    for at in range(filled):
+        work.entries[count + 2 * at] = find(index, hashed(gram_key(work.spelled, at, SHORT_GRAM)), uint32(0))
+        work.entries[count + 2 * at + 1] = find(index, hashed(gram_key(work.spelled, at, LONG_GRAM)), uint32(0))
+    first = count
+    for at in range(2 * filled):
+        entry = work.entries[first + at]
+        work.entries[count], work.positions[count] = entry, work.owners[at >> 1]
+        count += entry != 0
     return count
 
 
-@kernel()
-def _sizes(holder: int, table: np.ndarray, indexes: tuple, code: tuple, numbers: np.ndarray, bits: np.ndarray) -> None:
-    longest = 0
+@step
+def _parse(holder: int, text: int, tables: np.ndarray, work: Work) -> tuple[int, int]:
+    """Returns the number of entries, and an estimate of the bytes that spell the unknown words."""
+    tokens = tokenise(holder, text, pointer(tables[CHARACTERS], uint64), work.letters, work.starts)
+    _look_up_words(tables, tokens, work)
+    filled, written = _spell_unknown(_look_up_pairs(tables, tokens, work), work)
+    return _look_up_grams(tables, filled, tokens + 1, work), written
+
+
+@step
+def _drop_repeats(tables: np.ndarray, first: int, last: int, stamp: int, work: Work) -> tuple[int, int]:
+    """Lists the symbols that are new to the text, from `first` on. Returns where they end, and all base lengths."""
+    emphasis, end, base = pointer(tables[EMPHASIS], uint8), first, 0
+    for at in range(first, last):
+        symbol = work.entries[at] & SYMBOL
+        base += work.entries[at] >> SYMBOL_BITS
+        work.rows[end], work.weights[end] = symbol, emphasis[min(work.positions[at], LAST_POSITION)]
+        end += work.stamps[symbol] != stamp
+        work.stamps[symbol] = stamp
+    return end, base
+
+
+@step
+def _add_dense(tables: np.ndarray, first: int, end: int, work: Work) -> None:
+    dense, classes = pointer(tables[DENSE], int8), tables[CLASSES]
+    for column in range(0, classes, WHOLE_LANES):
+        total = load_lanes(work.totals, column)
+        for at in range(first, end):
+            total = add_scaled(total, load_lanes(dense, work.rows[at] * classes + column), work.weights[at])
+        store(work.totals, column, total)
+
+
+@step
+def _add_sparse(tables: np.ndarray, first: int, end: int, work: Work) -> int:
+    """Adds the rare symbols' savings, and leaves only the others in the list. Returns where that ends."""
+    sparse, dense_rows, kept = pointer(tables[SPARSE], uint32), tables[DENSE_ROWS], first
+    for at in range(first, end):
+        row, weight = work.rows[at], work.weights[at]
+        if row < dense_rows:
+            work.rows[kept], work.weights[kept] = row, weight
+            kept += 1
+        else:
+            for item in range((row - dense_rows) * SPARSE_WIDTH, (row - dense_rows + 1) * SPARSE_WIDTH):
+                work.totals[sparse[item] >> 8] += int8(sparse[item]) * weight
+    return kept
+
+
+@step
+def _size(tables: np.ndarray, first: int, last: int, written: int, stamp: int, work: Work, bits: np.ndarray) -> None:
+    """The lengths of some entries, in each class. It uses those entries up."""
+    end, base = _drop_repeats(tables, first, last, stamp, work)
+    for column in range(0, len(bits), WHOLE_LANES):
+        store(work.totals, column, lanes_of(int32(0)))
+    if tables[DENSE_ROWS] < tables[SYMBOLS]:
+        end = _add_sparse(tables, first, end, work)
+    _add_dense(tables, first, end, work)
+    unit, slack = pointer(tables[BITS], float64)[0], pointer(tables[BITS], float64)[1]
+    shared = BASE_STEP * base + slack * (last - first) + 8.0 * written
+    for c in range(len(bits)):
+        bits[c] = shared - unit * work.totals[c]
+
+
+@step
+def _clear_stamps(symbols: int, work: Work) -> None:
+    for symbol in range(symbols):
+        work.stamps[symbol] = 0
+
+
+@step
+def _size_each(holder: int, tables: np.ndarray, work: Work, bits: np.ndarray) -> None:
     for text in range(len(bits)):
-        longest = max(longest, string_at(holder, text)[1])
-    work = _room_for(longest, numbers)
-    for text in range(len(bits)):
-        count, spelled = _parse(holder, text, table, indexes, numbers, work)
-        for at in range(_size(ZERO, count, spelled, code, numbers, work, bits[text])):
-            work.seen[work.rows[at] >> uint64(6)] = 0
+        if text % STAMPS == 0:
+            _clear_stamps(tables[SYMBOLS], work)
+        count, written = _parse(holder, text, tables, work)
+        _size(tables, 0, count, written, text % STAMPS + 1, work, bits[text])
 
 
 @kernel()
-def _parts(holder: int, table: np.ndarray, indexes: tuple, code: tuple, numbers: np.ndarray, sized: bool) -> tuple:
-    work = _room_for(string_at(holder, 0)[1], numbers)
-    count, _ = _parse(holder, 0, table, indexes, numbers, work)
-    bits = np.empty((np.int64(count) * sized, int(numbers[CLASSES])))
-    for at in range(len(bits)):
-        _size(uint64(at), uint64(at + 1), ZERO, code, numbers, work, bits[at])
-    return work.entries[:count], work.positions[:count], work.places, bits
+def size_texts(holder: int, tables: np.ndarray, bits: np.ndarray) -> None:
+    room = most_letters(holder, len(bits), pointer(tables[CHARACTERS], uint64))
+    memory = np.empty(_bytes_for(room, tables), uint8)
+    _size_each(holder, tables, _lay_out(memory.ctypes.data, room, tables), bits)
+    memory[0] = 0  # numba frees an array after its last use.
 
 
-class Parse(NamedTuple):
-    """A text's symbols, in the order of `Work.entries`."""
-
-    symbols: np.ndarray
-    positions: np.ndarray
-    bounds: np.ndarray
-    """The text of position `p`, with the space after it, runs from `bounds[p]` to `bounds[p + 1]`."""
-    bits: np.ndarray
-
-
-class Scorer:
-    """An opened dictionary. It never changes, so threads may share it."""
-
-    def __init__(self, dictionary: Dictionary) -> None:
-        symbols, self._classes = len(dictionary.keys), dictionary.classes
-        entries = np.arange(symbols, dtype=np.uint32) | dictionary.base.astype(np.uint32) << SYMBOL_BITS
-        words, grams = dictionary.of_kind(WORD)[START + 1 :], dictionary.of_kind(GRAM)
-        pairs, first, second = dictionary.pairs
-        indexes = (
-            build_index(dictionary.keys[words], entries[words]),
-            build_index((first << SYMBOL_BITS | second).view(np.uint64), entries[pairs]),
-            build_index(dictionary.keys[grams] & 0xFFFFFFFF, entries[grams]),
-        )
-        dense = np.concatenate([dictionary.dense.ravel(), np.zeros(LANES, np.int8)])
-        dense[: self._classes] = 0  # ESCAPE saves nothing, and stands in for rows that are not dense.
-        sparse = (dictionary.sparse_classes.astype(np.uint32) << 8 | dictionary.sparse_savings.view(np.uint8)).ravel()
-        numbers = [self._classes, symbols, len(dictionary.dense), dictionary.unit, dictionary.slack, *entries[:2]]
-        code = dictionary.emphasis, dense, sparse
-        self._tables = characters.table(), indexes, code, np.array(numbers, np.float64)
-
-    def sizes(self, texts: Sequence[str]) -> np.ndarray:
-        """Bits, texts × classes: the symbols' lengths, and an estimate for spelling out the unknown words."""
-        held, bits = strings(texts), np.empty((len(texts), self._classes))
-        _sizes(id(held), *self._tables, bits)
-        return bits
-
-    def parse(self, text: str, sized: bool) -> Parse:
-        held = strings([text])
-        entries, positions, places, bits = _parts(id(held), *self._tables, sized)
-        bounds = np.concatenate([[0], places[: positions.max() + 1]])
-        return Parse((entries & SYMBOL).astype(np.int64), positions.astype(np.int64), bounds, bits)
-
-    def phrases(self, text: str) -> Phrases:
-        """A part for each token. The first part is empty: what the classes' priors add to any text."""
-        parse = self.parse(text, sized=True)
-        starts, bits = parse.bounds[:-1], np.zeros((len(parse.bounds) - 1, self._classes))
-        np.add.at(bits, parse.positions, parse.bits)
-        ends = starts + [len(text[start:end].rstrip()) for start, end in pairwise(parse.bounds.tolist())]
-        ends[0] = 0
-        return Phrases(starts, ends, bits)
+@kernel()
+def parse_text(holder: int, tables: np.ndarray, sized: bool) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry of one text: its symbol, position and place in the text; and, if asked, its lengths."""
+    room = most_letters(holder, 1, pointer(tables[CHARACTERS], uint64))
+    memory, places = np.empty(_bytes_for(room, tables), uint8), np.empty(room, int32)
+    work = _lay_out(memory.ctypes.data, room, tables)
+    count, _ = _parse(holder, 0, tables, work)
+    trace(holder, 0, pointer(tables[CHARACTERS], uint64), places)
+    _clear_stamps(tables[SYMBOLS], work)
+    parse, bits = np.empty((count, 3), int64), np.empty((count * sized, tables[CLASSES]))
+    for at in range(count):
+        position = work.positions[at]
+        parse[at, 0], parse[at, 1] = work.entries[at] & SYMBOL, position
+        parse[at, 2] = places[work.starts[position - 1]] if position else 0
+        if sized:
+            _size(tables, at, at + 1, 0, 1, work, bits[at])
+    memory[0] = 0
+    return parse, bits

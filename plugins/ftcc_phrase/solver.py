@@ -12,8 +12,8 @@ from numpy import float32, uint64
 
 from ftcc_core import LabelMatrix, kernel
 from ftcc_phrase.features import Bags
-from ftcc_phrase.machine import LANES, add_scaled, load_lanes, no_lanes, store_lanes
-from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO, step
+from ftcc_phrase.machine import FLOAT_LANES, add_scaled, lanes_of, load_lanes, step, store
+from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO
 from ftcc_phrase.weighting import Weights
 
 LEVEL_PULL = 0.3
@@ -80,11 +80,11 @@ def _inverse_norm(
 def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: Weights, scores: np.ndarray) -> uint64:
     """Each class's sum of amounts × weights. Returns how many features are dense, having moved them to the front."""
     dense = _dense_first(features, amounts, count, weights)
-    for first in range(0, weights.stride, LANES):
-        total = no_lanes()
+    for first in range(0, weights.stride, FLOAT_LANES):
+        total = lanes_of(float32(0))
         for at in range(dense):
             total = add_scaled(total, load_lanes(weights.dense, features[at] * weights.stride + first), amounts[at])
-        store_lanes(scores, first, total)
+        store(scores, first, total)
     for at in range(dense, count):
         row = features[at] - weights.rows
         for link in range(uint64(weights.bounds[row]), uint64(weights.bounds[row + 1])):
@@ -96,15 +96,15 @@ def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: We
 def _move(
     features: np.ndarray, amounts: np.ndarray, dense: uint64, count: uint64, weights: Weights, steps: np.ndarray
 ) -> None:
-    for first in range(0, weights.stride, LANES):
+    for first in range(0, weights.stride, FLOAT_LANES):
         moves = False
-        for c in range(LANES):
+        for c in range(FLOAT_LANES):
             moves |= steps[first + c] != 0
         if moves:
             change = load_lanes(steps, first)
             for at in range(dense):
                 cell = features[at] * weights.stride + first
-                store_lanes(weights.dense, cell, add_scaled(load_lanes(weights.dense, cell), change, amounts[at]))
+                store(weights.dense, cell, add_scaled(load_lanes(weights.dense, cell), change, amounts[at]))
     for at in range(dense, count):
         row = features[at] - weights.rows
         for link in range(uint64(weights.bounds[row]), uint64(weights.bounds[row + 1])):
@@ -127,7 +127,7 @@ def _best_pulls(scores: np.ndarray, own: np.ndarray, damping: float32, free_leve
         level = float32(level - total / (LEVEL_PULL + active * damping))
 
 
-@kernel(fastmath={"reassoc"})
+@kernel(fastmath={"reassoc"}, _nrt=False)
 def _total_and_count(pulls: np.ndarray) -> tuple[float, int]:
     total, active = float32(0), np.int32(0)
     for c in range(len(pulls)):

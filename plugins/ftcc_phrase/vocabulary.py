@@ -1,7 +1,6 @@
 """Numbers the words, n-grams and word pairs of the training texts."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +8,23 @@ from numpy import uint64
 
 from ftcc_core import kernel
 from ftcc_phrase import characters
-from ftcc_phrase.index import LOW
-from ftcc_phrase.machine import strings
-from ftcc_phrase.tokens import HALF, ONE, ROLL, ZERO, gram_keys, key_of, letter_at, step, tokenise
+from ftcc_phrase.machine import Pointer, step, strings
+from ftcc_phrase.tokens import (
+    HALF,
+    LONG_GRAM,
+    MARGIN,
+    ONE,
+    ROLL,
+    SHORT_GRAM,
+    ZERO,
+    gram_key,
+    most_letters,
+    spell,
+    tokenise,
+    trace,
+    word_key,
+)
 
-CHUNK_CHARACTERS = 1 << 16
 # Columns of `Words.facts`: the key; the first text that has it and where; whether it has a digit; where its n-grams end.
 KEY, TEXT, FROM, TO, DIGITS, GRAMS_END = range(6)
 NEW_TEXT = uint64(1 << 31)
@@ -38,7 +49,7 @@ def _number_of(table: np.ndarray, key: uint64, fresh: uint64) -> uint64:
         slot = slot + ONE & mask
     if not table[slot]:
         table[slot] = key << HALF | fresh
-    return table[slot] & LOW
+    return uint64(np.uint32(table[slot]))
 
 
 @kernel()
@@ -62,38 +73,49 @@ def number_keys(keys: np.ndarray) -> np.ndarray:
     return distinct[: _number_keys(_table_for(len(keys) * 5 // 4), keys, distinct)].copy()
 
 
-@kernel()
-def _read_chunk(
-    holder: int, first: int, table: np.ndarray, room: tuple, numbers: np.ndarray, words: Words, known: uint64
-) -> int:
-    """Fills in `words` for the texts from `first` on. Returns the new number of words."""
-    hashes, starts, places = room
-    at, grams = ZERO, uint64(words.facts[known - ONE, GRAMS_END])
-    for text in range(len(words.bounds)):
-        words.tokens[at] = 0
-        at += ONE
-        for token in range(tokenise(holder, first + text, table, hashes, starts, places)):
-            start, end = uint64(starts[token]), uint64(starts[token + 1])
-            key = key_of(hashes[end])
-            words.tokens[at] = word = _number_of(numbers, key, known)
-            at += ONE
+@step
+def _add_grams(letters: Pointer, start: int, end: int, spelled: np.ndarray, keys: np.ndarray, count: int) -> int:
+    length = spell(letters, start, end, spelled, 0)
+    for gram in (SHORT_GRAM, LONG_GRAM):
+        for at in range(length + 3 - gram):
+            keys[count] = gram_key(spelled, at, gram)
+            count += 1
+    return count
+
+
+@kernel(_nrt=False)
+def _read(
+    holder: int, first: int, table: np.ndarray, room: tuple, numbers: np.ndarray, words: Words, known: int
+) -> tuple:
+    """Fills in `words` from the text `first` on, until one may not fit.
+
+    Returns that text, its number of tokens and of folded bytes, and the number of words so far.
+    """
+    (letters, spelled, starts, places), facts = room, words.facts
+    for text in range(first, len(words.bounds) - 1):
+        tokens, at, grams = (
+            tokenise(holder, text, table, letters, starts),
+            words.bounds[text],
+            np.int64(facts[known - 1, GRAMS_END]),
+        )
+        fits = at + tokens < len(words.tokens) and grams + 2 * starts[tokens] <= len(words.gram_keys)
+        if not fits or known + tokens > min(len(facts), len(numbers) // 2):
+            return text, tokens, np.int64(starts[tokens]), known
+        words.tokens[at], words.bounds[text + 1], known_before = 0, at + tokens + 1, known
+        for token in range(tokens):
+            start, end = np.int64(starts[token]), np.int64(starts[token + 1])
+            key = word_key(letters, start, end)
+            words.tokens[uint64(at + token + 1)] = word = _number_of(numbers, key, uint64(known))
             if word == known:
-                known += ONE
-                grams = gram_keys(hashes, start, end, words.gram_keys, grams)
-                digits = False
-                for letter in range(start, end):
-                    digits |= letter_at(hashes, start, letter) - uint64(ord("0")) < 10
-                facts = words.facts
-                facts[word, KEY], facts[word, TEXT], facts[word, DIGITS] = key, first + text, digits
-                facts[word, FROM], facts[word, TO], facts[word, GRAMS_END] = places[token], places[token + 1], grams
-        words.bounds[text] = at
-    return np.int64(known)
-
-
-def _chunks(lengths: np.ndarray) -> Iterator[tuple[int, int, int]]:
-    ends = np.cumsum(lengths)
-    cuts = [0, *(np.flatnonzero(np.diff(ends // CHUNK_CHARACTERS)) + 1).tolist(), len(lengths)]
-    return ((first, last, int(lengths[first:last].sum())) for first, last in pairwise(cuts))
+                if known == known_before:
+                    trace(holder, text, table, places)
+                known += 1
+                grams = _add_grams(letters, start, end, spelled, words.gram_keys, grams)
+                facts[word, KEY], facts[word, TEXT], facts[word, GRAMS_END] = key, text, grams
+                facts[word, FROM], facts[word, TO], facts[word, DIGITS] = places[start], places[end], 0
+                for letter in letters[start:end]:
+                    facts[word, DIGITS] |= ord("0") <= letter <= ord("9")
+    return len(words.bounds) - 1, 0, 0, known
 
 
 def _with_room(array: np.ndarray, used: int, more: int) -> np.ndarray:
@@ -105,23 +127,24 @@ def _with_room(array: np.ndarray, used: int, more: int) -> np.ndarray:
 
 
 def read_words(texts: Sequence[str]) -> Words:
-    """Chunk by chunk, so that the arrays can grow with the vocabulary rather than with the text."""
+    """The arrays grow with the vocabulary, which is far smaller than the text."""
     held = strings(texts)
-    lengths = np.fromiter(map(len, held), np.int64, len(held)) + 1
-    room = tuple(np.empty(lengths.max(), kind) for kind in (np.uint64, np.uint32, np.uint32))
-    facts, grams, numbers = np.zeros((1, GRAMS_END + 1), np.uint32), np.empty(0, np.uint32), _table_for(0)
-    tokens, bounds, known, read = np.empty(lengths.sum() // 4, np.uint32), np.zeros(len(held) + 1, np.int64), 1, 0
-    for first, last, size in _chunks(lengths):
-        facts, tokens = _with_room(facts, known, size), _with_room(tokens, read, size)
-        grams = _with_room(grams, int(facts[known - 1, GRAMS_END]), 2 * size + 2)
-        if len(numbers) <= max(2 * known, known + size):
-            numbers = _table_for(3 * known + size)
+    most = most_letters(id(held), len(held), characters.table())
+    room = np.empty(most, np.uint8), np.zeros(MARGIN, np.uint8), np.empty(most, np.int32), np.empty(most, np.int32)
+    tokens, bounds = np.empty(sum(map(len, held)) // 3, np.uint32), np.zeros(len(held) + 1, np.int64)
+    facts, grams, numbers = np.zeros((1, GRAMS_END + 1), np.uint32), np.empty(0, np.uint32), _table_for(1 << 14)
+    text, known = 0, 1
+    while True:
+        words = Words(tokens, bounds, facts, grams)
+        text, more, letters, known = _read(id(held), text, characters.table(), room, numbers, words, known)
+        gram_count = int(facts[known - 1, GRAMS_END])
+        if text == len(held):
+            return Words(tokens[: bounds[-1]], bounds, facts[:known].copy(), grams[:gram_count].copy())
+        tokens, facts = _with_room(tokens, int(bounds[text]), more + 1), _with_room(facts, known, more)
+        grams = _with_room(grams, gram_count, 2 * letters)
+        if known + more > len(numbers) // 2:
+            numbers = _table_for(4 * known + 2 * more)
             _number_keys(numbers, facts[1:known, KEY].copy(), np.empty(known, np.uint32))
-        chunk = Words(tokens[read:], bounds[first + 1 : last + 1], facts, grams)
-        known = _read_chunk(id(held), first, characters.table(), room, numbers, chunk, uint64(known))
-        bounds[first + 1 : last + 1] += read
-        read = int(bounds[last])
-    return Words(tokens[:read], bounds, facts[:known].copy(), grams[: facts[known - 1, GRAMS_END]].copy())
 
 
 @kernel()

@@ -8,8 +8,8 @@ from numpy import uint64
 from ftcc_core import LabelMatrix, Options, kernel
 from ftcc_phrase.dictionary import GRAM, PAIR, WORD
 from ftcc_phrase.features import Bags, Features
-from ftcc_phrase.machine import LANES
-from ftcc_phrase.tokens import ONE, ZERO, step
+from ftcc_phrase.machine import FLOAT_LANES, step
+from ftcc_phrase.tokens import ONE, ZERO
 
 # Common features have a weight in every class, up to this many in all. The rest have one only where they occur.
 DENSE_CELLS = 48_000_000
@@ -86,7 +86,7 @@ def weigh(
 ) -> tuple[np.ndarray, np.ndarray, Weights]:
     """From the texts in `rows` alone: each feature's number of texts, its scale, and its weights at zero."""
     bounds, texts = _by_class(labels, rows)
-    count, stride = len(features.kinds), -(-labels.classes // LANES) * LANES
+    count, stride = len(features.kinds), -(-labels.classes // FLOAT_LANES) * FLOAT_LANES
     dense_rows = min(count, DENSE_CELLS // stride)
     sums, links = np.zeros((count, 2), np.float64), np.empty(0, np.uint64)
     if linked := _count(features.bags, bounds, texts, sums, dense_rows, links):
