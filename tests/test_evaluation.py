@@ -82,6 +82,13 @@ def test_a_multi_label_model():
     texts, labels = texts + both, [[label] for label in labels] + [labels[at : at + 2] for at in range(len(both))]
     found = evaluate(Classifier().fit(texts[::2], labels[::2]), texts[1::2], labels[1::2], precision=0.9)
     assert min(found.micro_f1, found.text_precision, found.thresholds.overall.accuracy) >= 0.9
+    assert found.coverage[-1].accuracy == pytest.approx(found.text_precision)
+
+
+def test_a_missed_label_is_a_mistake_that_costs_no_precision(tickets):
+    model = Classifier().fit(tickets[0], [[label] for label in tickets[1]])
+    found = evaluate(model, ["invoice refund payment"], [["billing", "login"]], precision=1)
+    assert (found.accuracy, len(found.mistakes), found.thresholds.overall.coverage) == (0, 1, 1)
 
 
 def test_bad_arguments(model):

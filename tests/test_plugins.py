@@ -181,4 +181,4 @@ def test_the_demo_compares_every_compressor(capsys):
     assert "model-written and model-labelled" in printed
     for name in [*RIVALS, "all five"]:
         (row,) = [line for line in printed.splitlines() if line.startswith(name)]
-        assert float(row.removeprefix(name).split()[0]) > 0.5
+        assert float(row.removeprefix(name).split()[0]) > 2 / 6

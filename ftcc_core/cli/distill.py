@@ -59,7 +59,9 @@ def distill(
             [n, f"{band.min_confidence:.4f}", band.share, band.accuracy, band.count]
             for n, band in enumerate(found.bands)
         ]
-        show_table(["band", "min confidence", "share", "accuracy", "texts"], rows)
+        show_table(
+            ["band", "min confidence", "share", "precision" if model.multi_label_ else "accuracy", "texts"], rows
+        )
         show()
         _show_frontier(found.frontier)
     if output:

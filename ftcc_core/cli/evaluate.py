@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     from ftcc_core.evaluation.evaluate import Evaluation, Thresholds
     from ftcc_core.evaluation.metrics import Cut
 
-CUT_HEADER = ["min confidence", "coverage", "accuracy", "answered"]
-
 
 @reads_files
 def evaluate(
@@ -96,6 +94,8 @@ def _to_keep(thresholds: "Thresholds", per_class: bool) -> float | dict[Any, flo
 
 
 def _show(found: "Evaluation", multi_label: bool) -> None:
+    measure = "precision" if multi_label else "accuracy"
+    cut_header = ["min confidence", "coverage", measure, "answered"]
     figures = {
         "texts": found.n,
         "exact match" if multi_label else "accuracy": found.accuracy,
@@ -107,13 +107,13 @@ def _show(found: "Evaluation", multi_label: bool) -> None:
     }
     show_table(list(figures), [list(figures.values())])
     if found.kept:
-        kept = "coverage {coverage:.3f} and accuracy {accuracy:.3f}".format(**found.kept)
+        kept = f"coverage {found.kept['coverage']:.3f} and {measure} {found.kept['accuracy']:.3f}"
         show(f"These figures answer every text. The model's own thresholds give {kept}.")
     _section(
         "Classes", ["class", "precision", "recall", "F1", "texts"], [[*vars(row).values()] for row in found.classes]
     )
     _section("Most confused", ["label", "predicted", "texts"], [[*vars(row).values()] for row in found.confusions])
-    _section("Accuracy against coverage", CUT_HEADER, [_cut(cut) for cut in found.coverage[::-2]])
+    _section(f"{measure.capitalize()} against coverage", cut_header, [_cut(cut) for cut in found.coverage[::-2]])
     _section(
         "Most confident mistakes (often wrong labels)",
         ["row", "label", "predicted", "confidence", "text"],
@@ -125,7 +125,7 @@ def _show(found: "Evaluation", multi_label: bool) -> None:
     if thresholds := found.thresholds:
         cuts = [("(overall)", thresholds.overall), *thresholds.classes.items()]
         rows = [[name, *_cut(cut)] for name, cut in cuts]
-        _section(f"Thresholds for a precision of {thresholds.precision}", ["class", *CUT_HEADER], rows)
+        _section(f"Thresholds for a precision of {thresholds.precision}", ["class", *cut_header], rows)
 
 
 def _section(title: str, header: list[str], rows: list[list[Any]]) -> None:

@@ -81,7 +81,8 @@ def _show(text: str, found: "Explanation", top: int) -> None:
     show(f"{found.label}, with confidence {found.confidence:.3f}. Bits saved against {rival}: + for, - against.")
     for member in found.members:
         show()
-        show(f"{member.member} (weight {member.weight:.2f}) votes {member.vote}; margin {member.margin:+.1f} bits")
+        vote = f"ranks {member.vote} first" if found.rival is None else f"votes {member.vote}"
+        show(f"{member.member} (weight {member.weight:.2f}) {vote}; margin {member.margin:+.1f} bits")
         console().print(_marked(text, member.spans, top))
     show()
 

@@ -95,11 +95,11 @@ def distill(model: "Classifier", texts: Iterable[str], labels: Iterable[Any], ba
         raise OptionError(f"Cannot make {bands} bands. Ask for 2 to {MOST_BANDS}.")
     marked = Marked.of(model, texts, labels)
     values, group = np.unique(marked.confidence, return_inverse=True)
-    mass = np.array([np.bincount(group, marked.right), np.bincount(group, ~marked.right)])
+    mass = np.array([np.bincount(group, marked.credit), np.bincount(group, 1 - marked.credit)])
     corners = frontier(values, mass, max(bands, FRONTIER_BANDS))
     edges = corners[:bands][-1].edges
     band = np.searchsorted(edges, marked.confidence, "right")
-    rows = zip([0.0, *edges], np.bincount(band).tolist(), np.bincount(band, marked.right).tolist(), strict=True)
+    rows = zip([0.0, *edges], np.bincount(band).tolist(), np.bincount(band, marked.credit).tolist(), strict=True)
     return Distillation(
         edges, [Band(low, count / len(band), hits / count, count) for low, count, hits in rows], corners
     )

@@ -71,7 +71,7 @@ def evaluate(
         ece=metrics.calibration_error(bins),
         unseen=dict(Counter(label for true in marked.labels for label in label_list(true) if label not in number)),
         reliability=bins,
-        coverage=metrics.coverage_curve(marked.confidence, marked.right),
+        coverage=metrics.coverage_curve(marked.confidence, marked.credit),
         mistakes=_mistakes(marked),
         thresholds=None if precision is None else _thresholds(marked, chosen, list(number), precision),
         kept=None if floors is None else _answered(marked, marked.confidence >= floors[chosen]),
@@ -82,14 +82,14 @@ def _mistakes(marked: Marked) -> list[Mistake]:
     order = np.argsort(-marked.confidence, kind="stable")
     return [
         Mistake(row, marked.texts[row], marked.labels[row], marked.predicted[row], float(marked.confidence[row]))
-        for row in order[~marked.right[order]].tolist()
+        for row in order[~metrics.is_right(marked.labels, marked.predicted)[order]].tolist()
     ]
 
 
 def _thresholds(marked: Marked, chosen: np.ndarray, names: list[Any], precision: float) -> Thresholds:
-    overall = metrics.cut_for_precision(marked.confidence, marked.right, precision)
+    overall = metrics.cut_for_precision(marked.confidence, marked.credit, precision)
     classes = {
-        names[c]: metrics.cut_for_precision(marked.confidence[chosen == c], marked.right[chosen == c], precision)
+        names[c]: metrics.cut_for_precision(marked.confidence[chosen == c], marked.credit[chosen == c], precision)
         for c in np.unique(chosen)
     }
     floors = {name: cut.min_confidence if (cut := classes.get(name, overall)) else NEVER for name in names}
@@ -99,5 +99,5 @@ def _thresholds(marked: Marked, chosen: np.ndarray, names: list[Any], precision:
 def _answered(marked: Marked, answered: np.ndarray) -> dict[str, float]:
     return {
         "coverage": float(answered.mean()),
-        "accuracy": float(marked.right[answered].sum() / max(answered.sum(), 1)),
+        "accuracy": float(marked.credit[answered].sum() / max(answered.sum(), 1)),
     }

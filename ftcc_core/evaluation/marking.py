@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ftcc_core.errors import DataError
-from ftcc_core.evaluation.metrics import is_right
+from ftcc_core.evaluation.metrics import credit
 from ftcc_core.inputs import as_labels, as_texts
 from ftcc_core.tables.labels import match_labels
 
@@ -22,7 +22,8 @@ class Marked:
     texts: list[str]
     labels: list[Any]
     predicted: list[Any]
-    right: np.ndarray
+    credit: np.ndarray
+    """The share of the predicted labels that are true. Confidence says nothing of labels that were missed."""
     confidence: np.ndarray
     likeliest: list[Any]
     probability: np.ndarray
@@ -37,5 +38,6 @@ class Marked:
         truth = match_labels(truth, model.classes_.tolist())
         predicted, confidence, tops, _ = model.decide(texts, top=1, min_confidence=0)
         likeliest, probability = zip(*(top[0] for top in tops or ()), strict=True)
-        right = is_right(truth, predicted)
-        return cls(texts, truth, predicted, right, confidence, list(likeliest), np.array(probability))
+        return cls(
+            texts, truth, predicted, credit(truth, predicted), confidence, list(likeliest), np.array(probability)
+        )

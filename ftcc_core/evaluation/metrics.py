@@ -56,6 +56,7 @@ class Cut:
     min_confidence: float
     coverage: float
     accuracy: float
+    """With several labels a text: the share of predicted labels that are true, averaged over the answered texts."""
     count: int
 
 
@@ -75,6 +76,12 @@ def is_right(labels: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:
 
 def _ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
+
+
+def credit(labels: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:
+    """For each text, the share of its predicted labels that are true. With one label a text it is 0 or 1."""
+    pairs = zip(map(label_list, labels), map(label_list, predicted), strict=True)
+    return np.array([_ratio(len({*true} & {*said}), len(said)) for true, said in pairs])
 
 
 def score(labels: Sequence[Any], predicted: Sequence[Any]) -> Scores:
@@ -106,7 +113,7 @@ def score(labels: Sequence[Any], predicted: Sequence[Any]) -> Scores:
         macro_f1=_ratio(sum(row.f1 for row in classes), len(classes)),
         micro_f1=_ratio(2 * hits.total(), claims.total() + support.total()),
         weighted_f1=_ratio(sum(row.f1 * row.support for row in classes), support.total()),
-        text_precision=_ratio(sum(_ratio(len({*true} & {*said}), len(said)) for true, said in rows), len(rows)),
+        text_precision=_ratio(float(credit(labels, predicted).sum()), len(rows)),
         classes=classes,
         confusions=[Confusion(missed, wrong, count) for (missed, wrong), count in confused.most_common()],
     )

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -34,11 +34,11 @@ class Plugin:
                 f"Plugin {name!r} does not fit version {API_VERSION} of the hooks: {' '.join(str(error).split())}"
             ) from error
         self._hooks = {hook.name: hook.get_hookimpls()[0] for hook in manager.get_hookcallers(namespace) or []}
-        self._lock: AbstractContextManager[Any] = threading.RLock()
+        self._lock: AbstractContextManager[Any] | None = threading.RLock()
         self.description: Description = self.call("describe") if self.has("describe") else Description()
         self._check_contract()
         if self.description.thread_safe:
-            self._lock = nullcontext()
+            self._lock = None
 
     def _check_contract(self) -> None:
         if not isinstance(self.description, Description):
@@ -71,6 +71,8 @@ class Plugin:
 
         def call(argument: Any) -> Any:
             try:
+                if self._lock is None:
+                    return function(argument)
                 with self._lock:
                     return function(argument)
             except Exception as error:
