@@ -29,7 +29,7 @@ def fit_rule(
     scout = -1 if multi_label or voting == "majority" else _scout(members, shares)
     rarity = [0.0, 0.0]
     if len(members) > 1 or multi_label:
-        scores = decision.all_member_scores(sizes, table, scout, truth.shape[1])
+        scores = _scores(sizes, table, scout, truth.shape[1])
         shares = None if voting == "learned" else shares / shares.sum()
         table[:, decision.WEIGHT], rarity = _fit_weights(scores, truth, corpus, shares)
     judge = scout if scout >= 0 else int(table[:, decision.WEIGHT].argmax())
@@ -56,6 +56,13 @@ def fit_rule(
     return rule, float(right.mean()) if corpus.has_held_out else None
 
 
+def _scores(sizes: np.ndarray, table: np.ndarray, scout: int, classes: int) -> np.ndarray:
+    """Log-odds as members × texts × classes."""
+    scores = np.empty((len(sizes), len(table), classes))
+    decision.scale_all(sizes, table, scout, scores)
+    return np.ascontiguousarray(scores.transpose(1, 0, 2))
+
+
 def _scout(members: Sequence[Member], shares: np.ndarray) -> int:
     """A joint member sizes all classes for the price of one, so it can spare the others most of theirs."""
     joint = [m for m, member in enumerate(members) if member.spec.plugin.joint]
@@ -67,7 +74,7 @@ def _fit_scale(sizes: np.ndarray, truth: np.ndarray, multi_label: bool) -> np.nd
     count = decision.BIAS + 1 if multi_label else decision.REFERENCE
     # Scores are linear in the coefficients, so unit rows give the features.
     units = np.eye(count, decision.WEIGHT + 1)
-    features = decision.all_member_scores(np.stack([sizes] * count, axis=1), units, -1, truth.shape[1])
+    features = _scores(np.stack([sizes] * count, axis=1), units, -1, truth.shape[1])
     spreads = np.sqrt((features**2).mean(axis=(1, 2))) + 1e-9
     lower = np.array([LEAST_SCALE, LEAST_SCALE, 0, 0, -np.inf][:count])
     prior = np.array([1.0, 1, 0, 0, 0][:count])
@@ -102,7 +109,7 @@ def _fit_familiarity(sizes: np.ndarray, lengths: np.ndarray, held_out: bool) -> 
     if not held_out or not lengths.any():
         return [0.0, 0.0, 1.0, 0.0]
     sizes, lengths = sizes[lengths > 0], lengths[lengths > 0]
-    ratios, shortness = decision.compression_ratios(sizes, lengths), lengths**-0.5
+    ratios, shortness = decision.compression_ratio(sizes, lengths), lengths**-0.5
 
     def line(values: np.ndarray) -> tuple[float, float]:
         centred = shortness - shortness.mean()

@@ -1,8 +1,10 @@
 """Kernels from sizes to decisions. They take one text at a time, so an answer never depends on its batch.
 
 `members` has a row for each member, `offsets` a column for each class, and `settings` the rest of a fitted rule.
-The constants below name their parts.
+Together they are a `table`, and the constants below name their parts. `each` is room for members × classes.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -20,201 +22,218 @@ SHORTLIST_GAP = 5.0
 SHORTLIST_LENGTH = 4
 # A text is half trusted when it compresses this many standard deviations worse than held-out texts do.
 STRANGE, STRANGE_SLOPE = 3.5, 1.5
-NEGLIGIBLE = -30.0
 EXTREME = 1e300
+SQUARINGS = 12
 
-step = kernel(inline="always")
-fast = kernel(fastmath={"nnan", "nsz"})
+# Plain loops compile several times as fast as array expressions, and steps that allocate nothing count no references.
+_ORDER_FREE = {"nnan", "nsz", "ninf"}
+step = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True, fastmath=_ORDER_FREE)
 
 
 @step
-def smallest(values: np.ndarray, count: int) -> float:
+def _smallest(values: np.ndarray, count: int) -> float:
     least = EXTREME
     for c in range(count):
-        least = values[c] if values[c] < least else least
+        least = min(least, values[c])
     return least
 
 
 @step
-def choose(scores: np.ndarray, boosts: np.ndarray) -> int:
-    best, most = 0, -EXTREME
+def _choose(scores: np.ndarray, boosts: np.ndarray) -> int:
+    """The first of the best classes. Two reductions vectorise, where one loop that kept a place would not."""
+    most, best = -EXTREME, len(scores) - 1
     for c in range(len(scores)):
-        if scores[c] + boosts[c] > most:
-            best, most = c, scores[c] + boosts[c]
+        most = max(most, scores[c] + boosts[c])
+    for c in range(len(scores)):
+        best = min(best, c if scores[c] + boosts[c] >= most else len(scores))
     return best
 
 
 @step
-def scale_at(member: np.ndarray, column: int, size: float) -> float:
-    root = 1 / np.sqrt(np.sqrt(abs(size) + 1))
-    return member[column] * root + member[column + 1] * root**3
-
-
-@step
-def scale_member(sizes: np.ndarray, member: np.ndarray, least: float, scores: np.ndarray) -> None:
+def _scale(sizes: np.ndarray, member: np.ndarray, least: float, scores: np.ndarray) -> None:
     """One member's sizes as log-odds: the scale that all members share."""
-    by_gap, by_reference = scale_at(member, GAP, least), scale_at(member, REFERENCE, least)
+    root = 1 / np.sqrt(np.sqrt(abs(least) + 1))
+    by_gap = member[GAP] * root + member[GAP + 1] * root**3
+    by_reference = member[REFERENCE] * root + member[REFERENCE + 1] * root**3
     reference, bias = sizes[len(sizes) - 1], member[BIAS]
     for c in range(len(scores)):
         scores[c] = by_gap * (least - sizes[c]) + by_reference * (reference - sizes[c]) + bias
 
 
-@fast
-def shortlist_floor(scores: np.ndarray) -> float:
+@step
+def _shortlist_floor(scores: np.ndarray) -> float:
     """The least score with which a class is still worth the slow members' time."""
-    floor = -SHORTLIST_GAP
-    if len(scores) > SHORTLIST_LENGTH:
-        floor = max(floor, np.sort(scores)[-SHORTLIST_LENGTH])
+    floor = EXTREME
+    for _ in range(SHORTLIST_LENGTH):
+        next_best = -SHORTLIST_GAP
+        for score in scores:
+            next_best = score if next_best < score < floor else next_best
+        floor = next_best
     return floor
 
 
-@fast
-def shortlists(sizes: np.ndarray, member: np.ndarray) -> np.ndarray:
-    """The classes that the scout leaves open, texts × classes: none where it is sure of one."""
-    open_classes, scores = np.zeros(sizes.shape, np.bool_), np.empty(sizes.shape[1])
+@kernel()
+def shortlists(sizes: np.ndarray, member: np.ndarray, listed: np.ndarray) -> None:
+    """Marks the classes that the scout leaves open, texts × classes: none where it is sure of one."""
+    scores = np.empty(sizes.shape[1])
     for text in range(len(sizes)):
-        scale_member(sizes[text], member, smallest(sizes[text], len(scores)), scores)
-        listed = scores >= shortlist_floor(scores)
-        if listed.sum() > 1:
-            open_classes[text] = listed
-    return open_classes
+        _scale(sizes[text], member, _smallest(sizes[text], len(scores)), scores)
+        floor, count = _shortlist_floor(scores), 0
+        for score in scores:
+            count += score >= floor
+        for c in range(len(scores)):
+            listed[text, c] = count > 1 and scores[c] >= floor
 
 
-@fast
-def member_scores(sizes: np.ndarray, members: np.ndarray, scout: int, classes: int) -> np.ndarray:
-    """Each member's log-odds. Off the scout's shortlist, the others' sizes are not read: they agree with it."""
-    scores = np.empty((len(members), classes))
+@step
+def _scale_members(sizes: np.ndarray, members: np.ndarray, scout: int, each: np.ndarray) -> None:
+    """Off the scout's shortlist, the other members' sizes are not read: they agree with it, below all that is on it."""
+    classes = each.shape[1]
     for m in range(len(members)):
-        scale_member(sizes[m], members[m], smallest(sizes[m], classes), scores[m])
-    if scout >= 0:
-        listed = scores[scout] >= shortlist_floor(scores[scout])
-        for m in range(len(members)):
-            if m != scout:
-                scale_member(sizes[m], members[m], sizes[m][listed].min(), scores[m])
-                scores[m] = np.where(listed, scores[m], np.minimum(scores[scout], scores[m][listed].min()))
-    return scores
+        _scale(sizes[m], members[m], _smallest(sizes[m], classes), each[m])
+    floor = _shortlist_floor(each[scout]) if scout >= 0 else 0.0
+    for m in range(len(members) if scout >= 0 else 0):
+        if m == scout:
+            continue
+        least, lowest = EXTREME, 0.0
+        for c in range(classes):
+            least = min(least, sizes[m, c]) if each[scout, c] >= floor else least
+        _scale(sizes[m], members[m], least, each[m])
+        for c in range(classes):
+            lowest = min(lowest, each[m, c]) if each[scout, c] >= floor else lowest
+        for c in range(classes):
+            each[m, c] = each[m, c] if each[scout, c] >= floor else min(each[scout, c], lowest)
 
 
-@fast
-def overrule_by_majority(each: np.ndarray, weights: np.ndarray, shifts: np.ndarray, scores: np.ndarray) -> None:
+@step
+def _overrule_by_majority(each: np.ndarray, members: np.ndarray, shifts: np.ndarray, scores: np.ndarray) -> None:
     """Lifts the class with the most votes just above the others. Between equal votes, the average decides."""
-    votes = np.zeros(len(scores))
-    for m in range(len(each)):
-        votes[choose(each[m], shifts)] += weights[m]
-    winner = np.where(votes >= votes.max() * (1 - 1e-9), scores, -EXTREME).argmax()
-    if winner != scores.argmax():
-        scores[winner] = scores.max() + 1e-6
+    winner, most = 0, -1.0
+    for m in range(len(members)):
+        choice, votes = _choose(each[m], shifts), 0.0
+        for other in range(len(members)):
+            votes += members[other, WEIGHT] * (_choose(each[other], shifts) == choice)
+        if votes > most * (1 + 1e-9) or (votes > most * (1 - 1e-9) and scores[choice] > scores[winner]):
+            winner, most = choice, votes
+    for c in range(len(scores)):
+        if c != winner and scores[c] >= scores[winner]:
+            scores[winner] = scores[c] + 1e-6
 
 
-@fast
-def weighted_median(values: np.ndarray, weights: np.ndarray) -> float:
-    """The highest value that more than half of the weight reaches: above a threshold if a majority is."""
-    median = values.min()
-    for value in values:
-        if value > median and weights[values >= value].sum() > weights.sum() / 2:
-            median = value
+@step
+def _weighted_median(each: np.ndarray, members: np.ndarray, c: int) -> float:
+    """The highest score that more than half of the weight reaches: above a threshold if a majority is."""
+    median = -EXTREME
+    for m in range(len(members)):
+        balance = 0.0
+        for other in range(len(members)):
+            balance += members[other, WEIGHT] * (1 if each[other, c] >= each[m, c] else -1)
+        median = max(median, each[m, c]) if balance > 1e-9 else median
     return median
 
 
-@fast
-def vote(sizes: np.ndarray, members: np.ndarray, shifts: np.ndarray, settings: np.ndarray, scores: np.ndarray) -> None:
-    each = member_scores(sizes, members, int(settings[SCOUT]), len(scores))
-    weights = members[:, WEIGHT].copy()
+@step
+def _score(sizes: np.ndarray, table: tuple, each: np.ndarray, scores: np.ndarray) -> None:
+    """The ensemble's log-odds for each class, from one text's sizes: members × classes."""
+    members, offsets, settings = table
+    shifts = offsets[SHIFT]
+    _scale_members(sizes, members, int(settings[SCOUT]), each)
     for c in range(len(scores)):
         scores[c] = shifts[c]
-        if settings[MAJORITY] and settings[MULTI_LABEL]:
-            scores[c] += weighted_median(each[:, c].copy(), weights)
-        else:
-            for m in range(len(each)):
-                scores[c] += weights[m] * each[m, c]
-    if settings[MAJORITY] and not settings[MULTI_LABEL]:
-        overrule_by_majority(each, weights, shifts, scores)
-
-
-@step
-def score(sizes: np.ndarray, members: np.ndarray, shifts: np.ndarray, settings: np.ndarray, scores: np.ndarray) -> None:
-    """The ensemble's log-odds for each class, from one text's sizes: members × classes."""
-    if len(members) > 1:
-        vote(sizes, members, shifts, settings, scores)
-    else:
-        scale_member(sizes[0], members[0], smallest(sizes[0], len(scores)), scores)
+    if settings[MAJORITY] and settings[MULTI_LABEL]:
         for c in range(len(scores)):
-            scores[c] = scores[c] * members[0, WEIGHT] + shifts[c]
+            scores[c] += _weighted_median(each, members, c)
+        return
+    for m in range(len(members)):
+        weight, own = members[m, WEIGHT], each[m]
+        for c in range(len(scores)):
+            scores[c] += weight * own[c]
+    if settings[MAJORITY]:
+        _overrule_by_majority(each, members, shifts, scores)
 
 
 @step
-def to_probabilities(scores: np.ndarray, settings: np.ndarray) -> None:
+def _decay(value: float) -> float:
+    """exp(value) for a value of at most 0, within 1% down to -9. Unlike the C library's, it vectorises."""
+    power = max(1 + value / 2**SQUARINGS, 0.96)
+    for _ in range(SQUARINGS):
+        power *= power
+    return power
+
+
+@step
+def _to_probabilities(scores: np.ndarray, settings: np.ndarray) -> None:
     """In place. A share `DOUBT` is spread evenly, which keeps a model fitted on few texts modest."""
     doubt, classes = settings[DOUBT], len(scores)
     if settings[MULTI_LABEL]:
         for c in range(classes):
-            scores[c] = (1 - doubt) / (1 + np.exp(min(-scores[c], 700.0))) + doubt / max(classes, 2)
-    else:
-        top, total = scores.max(), 0.0
-        for c in range(classes):
-            scores[c] = np.exp(scores[c] - top) if scores[c] - top > NEGLIGIBLE else 0.0
-            total += scores[c]
-        for c in range(classes):
-            scores[c] = scores[c] * ((1 - doubt) / total) + doubt / classes
+            odds = _decay(-abs(scores[c]))
+            scores[c] = (1 - doubt) * (1 if scores[c] > 0 else odds) / (1 + odds) + doubt / classes
+        return
+    top, total = -EXTREME, 0.0
+    for c in range(classes):
+        top = max(top, scores[c])
+    for c in range(classes):
+        scores[c] = _decay(scores[c] - top)
+    for c in range(classes):
+        total += scores[c]
+    for c in range(classes):
+        scores[c] = scores[c] * ((1 - doubt) / total) + doubt / classes
+
+
+def compression_ratio(size: Any, length: Any) -> Any:
+    return np.log((np.abs(size) + 1) / (8 * length + 1))
+
+
+_compression_ratio = step(compression_ratio)
 
 
 @step
-def compression_ratio(size: float, length: float) -> float:
-    return np.log((abs(size) + 1) / (8 * length + 1))
-
-
-@fast
-def compression_ratios(sizes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    return np.array([compression_ratio(sizes[text], lengths[text]) for text in range(len(sizes))])
-
-
-@step
-def familiarity(size: float, length: int, settings: np.ndarray) -> float:
+def _familiarity(size: float, length: int, settings: np.ndarray) -> float:
     """Near 1 where the text compresses as well as held-out texts of its length do, and near 0 where it does not."""
     if length == 0:
         return 0.0
     shortness = 1 / np.sqrt(length)
-    excess = compression_ratio(size, length) - settings[USUAL] - settings[USUAL + 1] * shortness
+    excess = _compression_ratio(size, length) - settings[USUAL] - settings[USUAL + 1] * shortness
     deviations = excess / (settings[SPREAD] + settings[SPREAD + 1] * shortness)
     return 1 / (1 + np.exp(min(STRANGE_SLOPE * (deviations - STRANGE), 700.0)))
 
 
-@fast
-def decide_one(
-    sizes: np.ndarray, length: int, members: np.ndarray, offsets: np.ndarray, settings: np.ndarray, out: np.ndarray
-) -> tuple[int, float]:
+@step
+def _decide(sizes: np.ndarray, length: int, table: tuple, each: np.ndarray, out: np.ndarray) -> tuple[int, float]:
     """The chosen class and the confidence in it. The probabilities go to `out`."""
-    score(sizes, members, offsets[SHIFT], settings, out)
-    best = choose(out, offsets[BOOST])
-    to_probabilities(out, settings)
-    return best, out[best] * familiarity(smallest(sizes[int(settings[JUDGE])], len(out)), length, settings)
+    _, offsets, settings = table
+    _score(sizes, table, each, out)
+    best = _choose(out, offsets[BOOST])
+    _to_probabilities(out, settings)
+    return best, out[best] * _familiarity(_smallest(sizes[int(settings[JUDGE])], len(out)), length, settings)
 
 
-@fast
-def decide_all(
-    sizes: np.ndarray, lengths: np.ndarray, members: np.ndarray, offsets: np.ndarray, settings: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    best, confidence = np.empty(len(sizes), np.int64), np.empty(len(sizes))
-    probabilities = np.empty((len(sizes), offsets.shape[1]))
-    for t in range(len(sizes)):
-        best[t], confidence[t] = decide_one(sizes[t], lengths[t], members, offsets, settings, probabilities[t])
-    return best, confidence, probabilities
+@kernel()
+def decide_one(
+    sizes: np.ndarray, length: int, members: np.ndarray, offsets: np.ndarray, settings: np.ndarray
+) -> tuple[int, float]:
+    room = np.empty((len(members) + 1, offsets.shape[1]))
+    return _decide(sizes, length, (members, offsets, settings), room, room[len(members)])
 
 
-@fast
-def choose_all(sizes: np.ndarray, members: np.ndarray, offsets: np.ndarray, settings: np.ndarray) -> np.ndarray:
-    """The chosen classes alone, which needs no exponentials."""
-    best, scores = np.empty(len(sizes), np.int64), np.empty(offsets.shape[1])
-    shifts, boosts = offsets[SHIFT], offsets[BOOST]
+@kernel(_nrt=False)
+def decide_all(sizes: np.ndarray, lengths: np.ndarray, table: tuple, each: np.ndarray, answers: tuple) -> None:
+    best, confidence, probabilities = answers
     for text in range(len(sizes)):
-        score(sizes[text], members, shifts, settings, scores)
-        best[text] = choose(scores, boosts)
-    return best
+        best[text], confidence[text] = _decide(sizes[text], lengths[text], table, each, probabilities[text])
 
 
-@fast
-def all_member_scores(sizes: np.ndarray, members: np.ndarray, scout: int, classes: int) -> np.ndarray:
-    scores = np.empty((len(members), len(sizes), classes))
+@kernel(_nrt=False)
+def choose_all(sizes: np.ndarray, table: tuple, each: np.ndarray, scores: np.ndarray, best: np.ndarray) -> None:
+    """The chosen classes alone, which needs no probabilities."""
     for text in range(len(sizes)):
-        scores[:, text] = member_scores(sizes[text], members, scout, classes)
-    return scores
+        _score(sizes[text], table, each, scores)
+        best[text] = _choose(scores, table[1][BOOST])
+
+
+@kernel(_nrt=False)
+def scale_all(sizes: np.ndarray, members: np.ndarray, scout: int, scores: np.ndarray) -> None:
+    """Each member's log-odds: texts × members × classes."""
+    for text in range(len(sizes)):
+        _scale_members(sizes[text], members, scout, scores[text])

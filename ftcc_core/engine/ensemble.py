@@ -11,7 +11,7 @@ from ftcc_core.engine import decision
 from ftcc_core.engine.calibration import fit_rule
 from ftcc_core.engine.corpus import Corpus
 from ftcc_core.engine.joint import JointMember
-from ftcc_core.engine.member import Member, text_lengths, to_bytes
+from ftcc_core.engine.member import Member, text_length, text_lengths
 from ftcc_core.engine.rule import Rule
 from ftcc_core.engine.sharded import ShardedMember
 from ftcc_core.engine.spec import MemberSpec
@@ -69,6 +69,11 @@ class Ensemble:
     def _all_joint(self) -> bool:
         return all(member.spec.plugin.joint for member in self.members)
 
+    @cached_property
+    def _only_member(self) -> Member | None:
+        """The member, where there is one and it takes texts as they are."""
+        return self.members[0] if len(self.members) == 1 and self.members[0].spec.representation.is_identity else None
+
     def sizes(self, texts: Sequence[str], n_jobs: int = 1) -> np.ndarray:
         """The sizes that a decision needs, texts × members × classes. Work that cannot change it is skipped."""
         if len(self.members) == 1:
@@ -79,7 +84,7 @@ class Ensemble:
             member, scouting = self.members[m], m == self.rule.scout
             if scouting or m == self.rule.judge or self.rule.weights[m] > 0:
                 sizes[:, m] = found = member.sizes(member.spec.representation.apply(texts), shortlist, n_jobs)
-                shortlist = decision.shortlists(found, self.rule.table[m]) if scouting else shortlist
+                shortlist = self.rule.shortlists(found) if scouting else shortlist
         return sizes
 
     def _in_chunks(
@@ -95,10 +100,7 @@ class Ensemble:
         return list(map_in_threads(lambda chunk: work(chunk, self.sizes(chunk, inner)), chunks, outer))
 
     def choose(self, texts: list[str], offsets: np.ndarray, n_jobs: int) -> np.ndarray:
-        def work(chunk: Sequence[str], sizes: np.ndarray) -> np.ndarray:
-            return decision.choose_all(sizes, self.rule.table, offsets, self.rule.settings)
-
-        return np.concatenate(self._in_chunks(work, texts, n_jobs))
+        return np.concatenate(self._in_chunks(lambda _, sizes: self.rule.choose(sizes, offsets), texts, n_jobs))
 
     def decide(self, finish: Callable[..., Result], texts: list[str], offsets: np.ndarray, n_jobs: int) -> list[Result]:
         """For each chunk, `finish(chosen classes, confidences, probabilities)`."""
@@ -110,8 +112,9 @@ class Ensemble:
 
     def decide_one(self, text: str, n_jobs: int) -> tuple[int, float]:
         """The chosen class and the confidence in it, with the least ado."""
-        rule, sizes, spare = self.rule, self.sizes((text,), n_jobs)[0], np.empty(len(self.names))
-        return decision.decide_one(sizes, len(to_bytes(text)), rule.table, rule.offsets, rule.settings, spare)
+        rule, only = self.rule, self._only_member
+        sizes = only.sizes((text,), None, n_jobs) if only else self.sizes((text,), n_jobs)[0]
+        return decision.decide_one(sizes, text_length(text), rule.table, rule.offsets, rule.settings)
 
     def probabilities(self, texts: list[str], n_jobs: int) -> np.ndarray:
         return np.concatenate(self._in_chunks(lambda _, sizes: self.rule.probabilities(sizes), texts, n_jobs))

@@ -17,8 +17,13 @@ def to_bytes(text: str) -> bytes:
     return unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n")).encode("utf-8", "surrogatepass")
 
 
+def text_length(text: str) -> int:
+    """The length of `to_bytes(text)`, which for most texts needs no copy."""
+    return len(text.strip() if text.isascii() and "\r" not in text else to_bytes(text))
+
+
 def text_lengths(texts: Sequence[str]) -> np.ndarray:
-    return np.fromiter(map(len, map(to_bytes, texts)), np.int64, len(texts))
+    return np.fromiter(map(text_length, texts), np.int64, len(texts))
 
 
 class Member(ABC):

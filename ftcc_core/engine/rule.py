@@ -9,7 +9,7 @@ from ftcc_core.engine import decision
 
 VOTING = ("average", "majority", "learned")
 # Far below any real difference in score, so it only settles exact ties.
-TIE_BREAK = 1e-13
+TIE_BREAK = 1e-10
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,20 @@ class Rule:
 
     def decide(self, sizes: np.ndarray, lengths: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
         """Chosen classes, confidences and probabilities, from sizes as texts × members × classes."""
-        return decision.decide_all(sizes, lengths, self.table, offsets, self.settings)
+        answers = np.empty(len(sizes), np.int64), np.empty(len(sizes)), np.empty((len(sizes), len(self.counts)))
+        each = np.empty((len(self.members), len(self.counts)))
+        decision.decide_all(sizes, lengths, (self.table, offsets, self.settings), each, answers)
+        return answers
+
+    def choose(self, sizes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+        best, room = np.empty(len(sizes), np.int64), np.empty((len(self.members) + 1, len(self.counts)))
+        decision.choose_all(sizes, (self.table, offsets, self.settings), room[:-1], room[-1], best)
+        return best
+
+    def shortlists(self, scout_sizes: np.ndarray) -> np.ndarray:
+        listed = np.empty(scout_sizes.shape, bool)
+        decision.shortlists(scout_sizes, self.table[self.scout], listed)
+        return listed
 
     def probabilities(self, sizes: np.ndarray) -> np.ndarray:
         return self.decide(sizes, np.zeros(len(sizes), np.int64), self.offsets)[2]

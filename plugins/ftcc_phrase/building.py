@@ -15,7 +15,7 @@ from ftcc_phrase.weighting import Weights
 
 DENSE_CELLS = 12_000_000
 # Without a budget, pairs and n-grams go as long as they carry no more than this share of the evidence together.
-NEGLIGIBLE = 0.01
+NEGLIGIBLE = 0.0003
 MOST_ENTRIES = 1_000_000
 BITS_A_WEIGHT = 0.5
 
