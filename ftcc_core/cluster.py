@@ -53,8 +53,12 @@ def map_in_order(
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
-        except (distributed.KilledWorker, distributed.CancelledError) as error:
-            raise OptionError(f"The cluster at {scheduler} lost the work. See its logs. {error}") from None
+        except Exception as error:
+            if client.status == "running" and not isinstance(
+                error, distributed.KilledWorker | distributed.CancelledError
+            ):
+                raise
+            raise OptionError(f"The cluster at {scheduler} lost the work. See its logs, and run again.") from error
         finally:
             if client.status == "running":
                 client.cancel(list(pending))

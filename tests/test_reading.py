@@ -95,6 +95,7 @@ def test_each_form_gives_the_clean_result_from_a_file_and_from_stdin(read, monke
 
 REFUSED = {
     "ragged.csv": (CSV + "one, two,billing\n", "line 4: this row has 3 cells and the header has 2"),
+    "comma-and-no-label.csv": (CSV + "one, two,\n", "line 4: this row has 3 cells"),
     "short.csv": (CSV + "broken\nline,billing\n", "line 4: this row has 1 cell"),
     "unclosed.csv": (CSV + '"open,billing\nswallowed,shipping\n', "line 4: a quote opens"),
     "closed-late.csv": (CSV + '"open,billing\n"next, row",shipping\n', "line 4: a quote opens"),

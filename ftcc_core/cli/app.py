@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import logging
 import signal
 import sys
 from collections.abc import Sequence
@@ -59,7 +60,9 @@ def _root(
 
 def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
-        rich_markup_mode=None, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     app.callback()(_root)
     for name in names:
@@ -107,6 +110,8 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Imports and rows make many objects and few cycles: searching them often, or at exit, only costs time.
     gc.set_threshold(200_000)
+    # Dask logs a traceback for a lost connection, which is reported anyway.
+    logging.getLogger("distributed.client").disabled = True
     code = run(sys.argv[1:])
     gc.freeze()
     # If standard output is closed or full, that has been dealt with; Python would report it again at exit.

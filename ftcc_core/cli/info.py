@@ -16,7 +16,7 @@ _SETTINGS = {
 
 
 def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
-    """Show a model's members, classes and settings, and what it gives away."""
+    """Show what a model is made of, and what it gives away."""
     found = load_model(model_path).info()
     found["bytes"] = model_path.stat().st_size
     if as_json:

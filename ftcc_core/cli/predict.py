@@ -31,7 +31,7 @@ def predict(
     model_path: ModelArgument,
     reading: Reading,
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Files or folders of texts; - for stdin.")
+        list[Path] | None, typer.Argument(metavar="FILE", help="Files or folders of texts; - for stdin.")
     ] = None,
     typed: Annotated[
         list[str] | None, typer.Option("-t", metavar="TEXT", help="A text to classify; repeat it for several.")

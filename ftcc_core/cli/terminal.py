@@ -114,7 +114,7 @@ def reporting() -> Iterator[None]:
     logger.addHandler(notices)
     try:
         with warnings.catch_warnings(), watched_by(_Bars() if sys.stderr.isatty() else unwatched):
-            warnings.showwarning = lambda message, *details, **more: say(f"Warning: {message}")
+            warnings.showwarning = lambda message, *details, **more: say(f"Warning: {message}".replace("\n", " "))
             yield
     finally:
         logger.removeHandler(notices)

@@ -20,7 +20,7 @@ def update(
     output: ModelOutput,
     reading: Reading,
     new_path: Annotated[
-        Path | None, typer.Argument(metavar="[NEW]", help="Labelled texts to add, of new classes or known ones.")
+        Path | None, typer.Argument(metavar="NEW", help="Labelled texts to add, of new classes or known ones.")
     ] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Drop the earlier texts of the classes in NEW.")] = False,
     remove: Annotated[

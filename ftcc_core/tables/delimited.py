@@ -62,9 +62,9 @@ def _take_header(stream: Stream, reading: Reading, usual_separator: str) -> tupl
     (rows, line_ends), position = tried[separator], headers[separator].position
     if headers[separator].has_text:
         report_titles(stream.name, rows[:position])
-    typed = "".join(lines[line_ends[position] : line_ends[position + 1]])
-    spaced = separator != "\t" and typed.count(separator + " ") >= len(rows[position]) - 1 > 0
-    header = rows[position] if spaced else _first_rows([typed], separator, skip_spaces=False)[0][0]
+    typed = lines[line_ends[position] : line_ends[position + 1]]
+    spaced = separator != "\t" and "".join(typed).count(separator + " ") >= len(rows[position]) - 1 > 0
+    header = rows[position] if spaced else _first_rows(typed, separator, skip_spaces=False)[0][0]
     stream.use(sum(map(len, lines[: line_ends[position + 1]])))
     return header, separator if len(header) > 1 else _NO_SEPARATOR, spaced
 
@@ -93,6 +93,8 @@ class _Dialect:
         self.width, self.separator, self.spaced, self.quotes = width, separator, spaced, quotes
         # Many TSV and one-column files are written with no quoting at all.
         self.may_be_unquoted = quotes is None and separator in ("\t", _NO_SEPARATOR)
+        # Whether rows end in a separator that the header lacks. The first row decides.
+        self.spare: bool | None = None
         between, spaces = re.escape(separator), " *+" if spaced else ""
         plain = rf'(?!")[^{between}\r\n]*+'
         opened, opened_on_one_line = r'"[^"]*+(?>(?:""[^"]*+)*)', r'"[^"\r\n]*+(?>(?:""[^"\r\n]*+)*)'
@@ -143,7 +145,7 @@ class _Dialect:
         return self.separator.join(f'"{cell}"' for cell in cells) + "\n", line.end()
 
     def columns(self, block: str, stream: Stream) -> list[list[str]]:
-        if not self.spaced:
+        if self.spare is False and not self.spaced:
             with suppress(pyarrow.ArrowInvalid, UnicodeError):
                 return self._parse_at_once(block)
         return self._parse_by_row(block, stream)
@@ -161,6 +163,9 @@ class _Dialect:
         )
         return [column.to_pylist() for column in table.columns]
 
+    def _is_empty(self, row: list[str]) -> bool:
+        return not any(map(str.strip, row)) and not (self.width == 1 and row == [""])
+
     def _parse_by_row(self, block: str, stream: Stream) -> list[list[str]]:
         """The slow way, which can skip spaces and spare separators, and name the line of a ragged row."""
         reader = csv.reader(
@@ -169,12 +174,14 @@ class _Dialect:
             skipinitialspace=self.spaced,
             quoting=csv.QUOTE_NONE if self.quotes is False else csv.QUOTE_MINIMAL,
         )
-        rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
-        all_end_in_a_separator = all(len(row) == self.width + 1 and not row[-1] for _, row in rows)
+        rows = [(reader.line_num, row) for row in reader if not self._is_empty(row)]
         for line, row in rows:
-            if len(row) != self.width and not all_end_in_a_separator:
+            has_spare = len(row) == self.width + 1 and not row[-1]
+            self.spare = has_spare if self.spare is None else self.spare
+            if not (has_spare if self.spare else len(row) == self.width):
                 raise DataError(
                     f"{stream.name}, line {stream.line + line - 1:,}: this row has {counted(len(row), 'cell')} and the "
-                    f"header has {self.width}. Quote a text that holds a separator or a line break, or fill the row."
+                    f"{'first row' if self.spare else 'header'} has {self.width + self.spare}. "
+                    "Quote a text that holds a separator or a line break, or fill the row."
                 )
         return [[row[column] for _, row in rows] for column in range(self.width)]
