@@ -1,6 +1,5 @@
 """`ftcc demo`."""
 
-import os
 import shlex
 import shutil
 import sys
@@ -80,4 +79,6 @@ def _figures(model: "Classifier", texts: list[str], labels: list[str]) -> list[A
 
 def _program() -> str:
     """How to call ftcc from this shell, whose environment may not be activated."""
-    return "ftcc" if shutil.which("ftcc") else f"{shlex.quote(os.path.relpath(sys.executable))} -m ftcc_core"
+    if shutil.which("ftcc"):
+        return "ftcc"
+    return shlex.join(sys.argv[:1] if Path(sys.argv[0]).stem == "ftcc" else [sys.executable, "-m", "ftcc_core"])
