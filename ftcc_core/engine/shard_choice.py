@@ -14,14 +14,17 @@ from ftcc_core.engine.shards import joined_length
 from ftcc_core.engine.spec import MemberSpec
 from ftcc_core.progress import task
 
-LARGEST_TRIED = 512_000
+LARGEST_TRIED = 256_000
 SMALLEST_TRIED = 500
 STEP = 3
 MOST_SHARDS_A_CLASS = 200
 TRIAL_TEXTS = 1000
+# Without a `prepare` hook, every compression reads its whole dictionary again.
+LARGEST_TRIED_UNPREPARED = 32_000
+TRIAL_TEXTS_UNPREPARED = 200
 PROGRESS_TEXTS = 250
-# Smaller shards are slower. For twice the compressions, they must lower the error by 5%.
-PRICE_OF_WORK = 0.075
+# Smaller shards are slower. For twice the compressions, they must lower the error by 7%.
+PRICE_OF_WORK = 0.1
 CLEARLY_WORSE = 1.03
 # A class too small to fill a shard is at a disadvantage, which held-out texts understate: they are closer to the
 # training texts than later ones will be. So the error is raised by this much × the mean share that stays empty.
@@ -49,7 +52,9 @@ class Trials:
     def __init__(self, spec: MemberSpec, corpus: Corpus, budgets: Budgets, n_jobs: int) -> None:
         self._spec, self._corpus, self._budgets, self._n_jobs = spec, corpus, budgets, n_jobs
         self._data = [to_bytes(text) for text in corpus.texts]
-        self._sample_step = max(round(len(corpus.held_rows) / TRIAL_TEXTS), 1)
+        self._prepared = spec.plugin.has("prepare")
+        sample = TRIAL_TEXTS if self._prepared else TRIAL_TEXTS_UNPREPARED
+        self._sample_step = max(round(len(corpus.held_rows) / sample), 1)
         self.classes = self._class_texts(np.arange(len(self._data)))
         self._lengths = np.array([joined_length(texts) for texts in self.classes])
 
@@ -83,10 +88,14 @@ class Trials:
         options = self._spec.options
         if options["shard"] != "auto":
             return [options["shard"]]
-        # A dictionary of bounded size can be drawn from more text than the compressor reaches.
-        reach = None if size_bound(self._spec) else stated_reach(self._spec)
-        sizes = [min(max(int(self._lengths.max()), 1), reach or LARGEST_TRIED, LARGEST_TRIED)]
-        smallest = max(SMALLEST_TRIED, self._lengths.mean() / MOST_SHARDS_A_CLASS, size_bound(self._spec) or 0)
+        bound = size_bound(self._spec) or 0
+        largest = LARGEST_TRIED if self._prepared else LARGEST_TRIED_UNPREPARED
+        if bound:  # Such a dictionary can be drawn from more text than the compressor reaches.
+            largest = max(LARGEST_TRIED, bound * STEP**3)
+        else:
+            largest = min(largest, stated_reach(self._spec) or largest)
+        sizes = [min(max(int(self._lengths.max()), 1), largest)]
+        smallest = max(SMALLEST_TRIED, self._lengths.mean() / MOST_SHARDS_A_CLASS, bound)
         while sizes[-1] // STEP >= smallest and self._corpus.has_held_out and not options["cpc"]:
             sizes.append(sizes[-1] // STEP)
         return sizes

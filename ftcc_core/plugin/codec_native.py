@@ -1,6 +1,7 @@
 """Lets a kernel call the C library inside a codec's Python binding, so that a whole batch runs without the GIL."""
 
 import ctypes
+import sys
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from types import ModuleType
@@ -13,10 +14,13 @@ class CLibrary:
     """The C functions that an extension module exports. Every argument is passed as an integer or an address."""
 
     def __init__(self, module: ModuleType) -> None:
-        self._library = ctypes.CDLL(getattr(module, "__file__", None) or "")
+        path = getattr(module, "__file__", None)  # A built-in module has none.
+        self._library = ctypes.CDLL(path) if path else ctypes.pythonapi
 
     def exports(self, *names: str) -> bool:
-        return all(hasattr(self._library, name) for name in names)
+        """Whether they can be called. Never where a C long is not 64 bits, little-endian, as on Windows."""
+        plain_words = ctypes.sizeof(ctypes.c_long) == 8 and sys.byteorder == "little"
+        return plain_words and all(hasattr(self._library, name) for name in names)
 
     def function(self, name: str, arguments: int, returns: str = "int32") -> Any:
         """A function that kernels can call. It `returns` the numba type of that name: `intp` for an address."""

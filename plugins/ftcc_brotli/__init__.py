@@ -9,6 +9,9 @@ from ftcc_core import CLibrary, Description, Option, Options, hookimpl, window_d
 
 LIBRARY = CLibrary(_brotli)
 ATTACHED = LIBRARY.exports("BrotliEncoderPrepareDictionary")
+# Brotli stores a short text as it is when its code tables would cost more, and then all classes tie. A run of zeros
+# after each text costs next to nothing, and makes coding it worth while.
+PADDING = 64
 
 
 @hookimpl
@@ -37,7 +40,7 @@ def compress(data: bytes, dictionary: bytes, options: Options) -> bytes:
     if ATTACHED:
         return prepare(dictionary, options).compress(data)
     compressor, _ = _after_prefix(dictionary, options)
-    return compressor.process(data) + compressor.finish()
+    return compressor.process(data + bytes(PADDING)) + compressor.finish()
 
 
 @hookimpl
@@ -45,9 +48,9 @@ def decompress(data: bytes, dictionary: bytes, options: Options) -> bytes:
     if ATTACHED:
         from ftcc_brotli.attached import decode
 
-        return decode(data, dictionary[-reach() :])
+        return decode(data, dictionary[-reach() :])[:-PADDING]
     _, prefix = _after_prefix(dictionary, options)
-    return brotli.decompress(prefix + data)[min(len(dictionary), reach()) :]
+    return brotli.decompress(prefix + data)[min(len(dictionary), reach()) : -PADDING]
 
 
 @hookimpl

@@ -4,7 +4,7 @@ import weakref
 
 import numpy as np
 
-from ftcc_brotli import LIBRARY
+from ftcc_brotli import LIBRARY, PADDING
 from ftcc_core import BatchCoder, kernel
 
 RAW_DICTIONARY = 0
@@ -76,15 +76,17 @@ def _compress_each(
     index: int,
     level: int,
 ) -> None:
-    cursors = np.empty(4, np.intp)
+    cursors, padded = np.empty(4, np.intp), np.empty(len(output) + PADDING, np.uint8)
     for i in range(len(lengths)):
+        length = bounds[i + 1] - bounds[i]
+        padded[:length], padded[length : length + PADDING] = data[bounds[i] : bounds[i + 1]], 0
         encoder = new_encoder(0, 0, 0)  # An encoder cannot be reset.
         if not encoder:
             return
         set_parameter(encoder, QUALITY, level)
         set_parameter(encoder, WINDOW_BITS, TEXT_WINDOW_BITS)
         if not len(window) or attach_to_encoder(encoder, index):
-            left, source, room, target = _point(cursors, data[bounds[i] : bounds[i + 1]], output)
+            left, source, room, target = _point(cursors, padded[: length + PADDING], output)
             if encode_stream(encoder, FINISH, left, source, room, target, 0) and is_finished(encoder):
                 lengths[i] = len(output) - cursors[2]
         free_encoder(encoder)

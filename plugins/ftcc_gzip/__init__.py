@@ -1,12 +1,13 @@
 """gzip's algorithm, deflate, with a class's text as the preset dictionary."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from typing import Any
 
-from ftcc_core import Description, Option, Options, hookimpl, window_dictionary
+from ftcc_core import CLibrary, Description, Option, Options, hookimpl, window_dictionary
 
 RAW_DEFLATE = -15  # The gzip container takes no dictionary, and its header would be the same for every class.
 REACH = 32_506  # The 32 KiB window, less what zlib keeps for looking ahead.
+LIBRARY = CLibrary(zlib)
 
 
 @hookimpl
@@ -40,7 +41,11 @@ def decompress(data: bytes, dictionary: bytes) -> bytes:
 
 
 @hookimpl
-def prepare(dictionary: bytes, options: Options) -> Callable[[Sequence[bytes]], list[int]]:
+def prepare(dictionary: bytes, options: Options) -> Any:
+    if LIBRARY.exports("deflateCopy"):  # The same sizes as below, but threads do not wait for each other.
+        from ftcc_gzip.batch import prime
+
+        return prime(dictionary[-REACH:], options["level"])
     primed = _primed(dictionary, options)
     return lambda texts: [8 * len(_finish(primed.copy(), text)) for text in texts]
 

@@ -1,5 +1,8 @@
 """Indexes a dictionary once, and attaches it to the stream of each text."""
 
+import threading
+from typing import Any
+
 import numpy as np
 
 from ftcc_core import BatchCoder, kernel
@@ -15,10 +18,20 @@ attach_dictionary = LIBRARY.function("LZ4_attach_HC_dictionary", 2, "void")
 compress_block = LIBRARY.function("LZ4_compress_HC_continue", 5)
 
 
+_per_thread = threading.local()
+
+
 def attach(dictionary: bytes, level: int) -> BatchCoder:
     window = np.frombuffer(dictionary, np.uint8)
     index = _index(window, level)
-    return BatchCoder(_compress_each, window, index, level, nbytes=index.nbytes + window.nbytes)
+    return BatchCoder(_with_stream, window, index, level, nbytes=index.nbytes + window.nbytes)
+
+
+def _with_stream(*arguments: Any) -> None:
+    """Clearing a new stream takes longer than compressing a short text, so each thread keeps one."""
+    if not hasattr(_per_thread, "stream"):
+        _per_thread.stream = _new_stream(0)
+    _compress_each(*arguments, _per_thread.stream)
 
 
 @kernel()
@@ -45,12 +58,11 @@ def _compress_each(
     window: np.ndarray,
     index: np.ndarray,
     level: int,
+    stream: np.ndarray,
 ) -> None:
-    stream = _new_stream(level)
     for i in range(len(lengths)):
         reset_stream(stream.ctypes.data, level)
         if len(window) >= SHORTEST_MATCH:
             attach_dictionary(stream.ctypes.data, index.ctypes.data)
         text = data[bounds[i] : bounds[i + 1]]
         lengths[i] = compress_block(stream.ctypes.data, text.ctypes.data, output.ctypes.data, len(text), len(output))
-    stream[0] = 0  # numba frees an array after its last use, and a C call that holds its address is not one.

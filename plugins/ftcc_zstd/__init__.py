@@ -11,13 +11,14 @@ TRAINED_MAGIC = b"\x37\xa4\x30\xec"  # Not UTF-8, so no text starts with it.
 TRAINED_SEGMENT_BYTES = 200
 # A batch call sets up a context of its own, which costs about as much as compressing this much text.
 BYTES_WORTH_A_BATCH_CALL = 4000
+CONTEXT_BYTES = 150_000
 
 
 @hookimpl
 def describe() -> Description:
     return Description(
         summary="Zstandard with a raw or trained dictionary.",
-        options=[Option("level", int, 9, "How hard to search for matches. It also sets the reach.", low=1, high=22)],
+        options=[Option("level", int, 6, "How hard to search for matches. It also sets the reach.", low=1, high=22)],
         thread_safe=True,
         library="zstd {}.{}.{}".format(*zstandard.ZSTD_VERSION),
     )
@@ -64,7 +65,7 @@ class Sizer:
         tables.precompute_compress(level=level)  # It checks a trained dictionary's header, and raises on damage.
         self.compressor = zstandard.ZstdCompressor(level=level, dict_data=tables, write_dict_id=False)
         parameters = zstandard.ZstdCompressionParameters.from_level(level, dict_size=len(dictionary))
-        self.nbytes = 12 * len(dictionary) + 100000
+        self.nbytes = 2 * len(dictionary) + 5 * 2**parameters.hash_log + 4 * 2**parameters.chain_log + CONTEXT_BYTES
 
     def __call__(self, texts: Sequence[bytes]) -> list[int]:
         if sum(map(len, texts)) + 100 * len(texts) < BYTES_WORTH_A_BATCH_CALL or not any(texts):

@@ -1,6 +1,8 @@
 """Runs the codec members beside the published method: accuracy, speed, what rounds cost, and what two threads give."""
 
 import time
+from functools import partial
+from pathlib import Path
 from statistics import fmean, geometric_mean
 
 import numpy as np
@@ -15,43 +17,41 @@ from ftcc_core.bench.splits import sample_rows
 from ftcc_core.engine.spec import split_member
 from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability
 
-CODECS = ["zstd", "zstd:cpc=5", "lz4", "brotli", "gzip"]
-PUBLISHED = "published"
+CODECS = ["zstd", "zstd:level=9,cpc=5", "lz4", "brotli", "gzip"]
+SINGLE_CALL_SECONDS = 0.2
 
 
-def fitted(member, train):
+def fitted(member, title, folder):
     warm_up(split_member(member)[0])
-    return Classifier(member).fit(*train)
+    path = folder and folder / f"{title}-{member.replace(':', '-')}.ftcc"
+    if path and path.exists():
+        return Classifier.load(path)
+    model = Classifier(member).fit(*half(title, "train"))
+    if path:
+        model.save(path)
+    return model
 
 
-def timed(model, test):
-    """Accuracy, and CPU seconds a text in a batch once dictionaries are prepared."""
-    model.predict(test.texts[::10])
-    predicted, seconds = cpu_seconds(lambda: model.predict(test.texts))
-    return is_right(test.labels, predicted).mean(), seconds / len(test.texts)
-
-
-def speed(members, train, test):
-    """Accuracy and times as fast as the published method, in a batch and in single calls."""
-    peer = make_peer(PUBLISHED)
-    peer.fit(*train)
-    accuracy, seconds = timed(peer, test)
-    single = single_calls(peer.classify, test.texts, 0.3).mean()
-    figures = {f"{PUBLISHED}, accuracy": accuracy, f"{PUBLISHED}, µs": seconds * 1e6}
-    for member in members:
-        model = fitted(member, train)
-        own_accuracy, own_seconds = timed(model, test)
-        figures[f"{member}, accuracy"] = own_accuracy
+def speed(models, title, test):
+    """Accuracy, and times as fast as the published method by CPU time, in a batch and in single calls."""
+    peer = make_peer("published")
+    peer.fit(*half(title, "train"))
+    predicted, seconds = cpu_seconds(lambda: peer.predict(test.texts))
+    each = seconds / len(test.texts)
+    figures = {"published, accuracy": is_right(test.labels, predicted).mean(), "published, µs": each * 1e6}
+    for member, model in models:
+        model.sizes(test.texts[:1])  # It prepares every dictionary, as the peer did in `fit`.
+        predicted, own_seconds = cpu_seconds(partial(model.predict, test.texts))
+        figures[f"{member}, accuracy"] = is_right(test.labels, predicted).mean()
         figures[f"{member}, x"] = seconds / own_seconds
-        figures[f"{member}, x in single calls"] = single / single_calls(model.classify, test.texts, 0.3).mean()
+        figures[f"{member}, x singly"] = each / single_calls(model.classify, test.texts, SINGLE_CALL_SECONDS).mean()
     return figures
 
 
-def rounds(members, train, test):
+def rounds(models, title, test):
     """The points of accuracy that dropping classes gains, and the calibration error with it and without."""
     figures = {}
-    for member in members:
-        model = fitted(member, train)
+    for member, model in models:
         (trained,) = model.ensemble_.members
         found = []
         for sizes in (trained.sizes(test.texts), trained.exact_sizes(test.texts)):
@@ -63,12 +63,13 @@ def rounds(members, train, test):
     return figures
 
 
-def threads(members, train, test):
-    """Times as fast on two threads as on one, by the wall clock: the best of three runs each."""
+def threads(models, title, test):
+    """Times as fast on two threads as on one, by the wall clock: the best of two runs each."""
     figures = {}
-    for member in members:
-        model, best = fitted(member, train), {}
-        for n_jobs in (1, 2) * 3:
+    for member, model in models:
+        model.sizes(test.texts[:1])
+        best = {}
+        for n_jobs in (1, 2) * 2:
             model.set_params(n_jobs=n_jobs)
             start = time.perf_counter()
             model.predict(test.texts)
@@ -91,14 +92,16 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("-m", "--measure", choices=measures, default="speed")
     arguments.add_argument("-c", "--member", action="append", help=f"default: {' '.join(CODECS)}")
-    arguments.add_argument("--sample", type=int, default=500, help="test texts from each set")
+    arguments.add_argument("--sample", type=int, default=1500, help="test texts from each set")
+    arguments.add_argument("--models", type=Path, help="a folder that keeps the trained models between runs")
     given = arguments.parse_args()
 
     results = {}
     for title in given.sets:
         test = half(title, "test")
         test = test.take(sample_rows(len(test.texts), given.sample))
-        row = results[title] = measures[given.measure](given.member or CODECS, half(title, "train"), test)
+        models = ((member, fitted(member, title, given.models)) for member in given.member or CODECS)
+        row = results[title] = measures[given.measure](models, title, test)
         log(f"{title}: " + "; ".join(f"{column} {written(column, value)}" for column, value in row.items()))
     results["**Mean**"] = {column: summary(column, [one[column] for one in results.values()]) for column in row}
     rows = [[title, *(written(*cell) for cell in one.items())] for title, one in results.items()]
