@@ -201,6 +201,12 @@ def test_every_peer_learns(tickets, new_tickets):
     assert [row.model for row in rows if row.error or row.accuracy < 0.8 or not row.model_bytes] == []
 
 
+def test_the_baselines_on_few_terms_reach_the_published_scores(shared):
+    reuters = Dataset.given("reuters", shared("reuters", "train"), shared("reuters", "test")).sampled(500)
+    knn, bayes = benchmark(reuters, [], peers=["knn:terms=125", "bayes:terms=125"], **QUICK).rows
+    assert knn.text_precision > 0.79 and bayes.text_precision > 0.72
+
+
 def test_gzip_neighbours_get_no_credit_for_a_tie():
     halves = (["the same", "the same"], ["a", "b"]), (["the same"] * 10, ["a", "b"] * 5)
     assert benchmark(Dataset.given("d", *halves), [], peers=["gzip-knn:k=2"], **QUICK).rows[0].accuracy == 0.5

@@ -24,8 +24,8 @@ def test_the_default_stays_without_a_better_rival(tickets):
     assert found.verdict.startswith("Kept the default")
     assert found.model.to_bytes() == Classifier().fit(*tickets).to_bytes()
     tried = {trial.row.model: trial.folds for trial in found.trials}
-    assert {"phrase", "phrase:unit=words", "zstd", "phrase + gzip"} <= set(tried)
-    assert tried["zstd"] == 1
+    assert {"phrase", "phrase:unit=words", "zstd:shard=30KB", "phrase + gzip:shard=30KB"} <= set(tried)
+    assert tried["zstd:shard=30KB"] == 1
 
 
 def test_a_better_rival_wins_and_the_printed_line_rebuilds_it(tmp_path, capsys):
@@ -63,7 +63,7 @@ def test_a_candidate_that_cannot_finish_is_stopped(tickets, own_plugins, monkeyp
     register_plugin("slow", Slow)
     start = now[0]
     found = tune(*tickets, seconds=60)
-    assert "too slow" in found.skipped["slow"]
+    assert "too slow" in found.skipped["slow:shard=30KB"]
     assert now[0] - start < 60
 
 

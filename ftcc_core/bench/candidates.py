@@ -1,16 +1,23 @@
 """What tuning tries. It knows a compressor only by the options that it declares."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from ftcc_core.bench.grid import Cell, usable_plugins, with_options
-from ftcc_core.engine.spec import split_member
+from ftcc_core.bench.splits import Labelled
+from ftcc_core.engine.shard_training import stated_reach
+from ftcc_core.engine.spec import MemberSpec, split_member
+from ftcc_core.errors import PluginError
+from ftcc_core.evaluation.metrics import label_list
 from ftcc_core.plugin.options import Option
 from ftcc_core.plugin.registry import DEFAULT_MEMBER, load_plugin
 
 DEFAULT = Cell((DEFAULT_MEMBER,))
 REPRESENTATIONS = [{"unit": "words"}, {"stop_words": "en"}, {"unit": "characters"}]
-STEP = 3
+STEP = 2
+LEAST_SHARD_KB = 30
+SHARDS_A_CLASS = 8
 
 
 def other_values(option: Option) -> list[Any]:
@@ -35,11 +42,24 @@ def variants(texts: Sequence[str]) -> list[Cell]:
     return [Cell((with_options(DEFAULT_MEMBER, change),)) for change in [*changes, *REPRESENTATIONS]]
 
 
-def other_compressors() -> list[Cell]:
-    """Each alone and beside the default, then all together."""
-    names = [name for name in usable_plugins() if name != DEFAULT_MEMBER]
-    groups = [group for name in names for group in ((name,), (DEFAULT_MEMBER, name))]
-    return [*map(Cell, dict.fromkeys([*groups, (DEFAULT_MEMBER, *names)] if names else []))]
+def other_compressors(train: Labelled) -> list[Cell]:
+    """Each beside the default and alone, then all together.
+
+    Their shard size is fixed: beside the default, searching for one costs several times as much and gains nothing.
+    """
+    classes = {label for row in train.labels for label in label_list(row)}
+    kilobytes = max(LEAST_SHARD_KB, sum(map(len, train.texts)) // (len(classes) * SHARDS_A_CLASS * 1000))
+    # Time may run out before the last. Of the built-in compressors, this order has the quickest first.
+    others = [_sharded(name, kilobytes) for name in reversed(usable_plugins()) if name != DEFAULT_MEMBER]
+    groups = [group for member in others for group in ((DEFAULT_MEMBER, member), (member,))]
+    return [*map(Cell, dict.fromkeys([*groups, (DEFAULT_MEMBER, *others)] if others else []))]
+
+
+def _sharded(name: str, kilobytes: int) -> str:
+    with suppress(PluginError):  # Its cell will fail, and say why.
+        if reach := stated_reach(MemberSpec.parse(name)):
+            kilobytes = min(kilobytes, max(reach // 1000, 1))
+    return with_options(name, {"shard": f"{kilobytes}KB"})
 
 
 def offspring(promising: Sequence[Cell]) -> list[Cell]:

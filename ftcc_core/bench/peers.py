@@ -130,13 +130,14 @@ def tf_idf(**features: Any) -> Any:
     return sklearn("feature_extraction.text.TfidfVectorizer", sublinear_tf=True, **features)
 
 
+def term_merits(features: Any, targets: np.ndarray) -> np.ndarray:
+    """Chi-square, weighted by frequency: alone, it fills a short list with the words of the rarest classes."""
+    return sklearn("feature_selection.chi2", features, targets)[0] * np.sqrt(np.ravel((features > 0).sum(axis=0)))
+
+
 def best_terms(terms: int) -> list[Any]:
-    chi_square = require("sklearn.feature_selection", "peers").chi2
-    return [
-        tf_idf(),
-        sklearn("feature_selection.SelectKBest", chi_square, k=terms),
-        sklearn("preprocessing.Normalizer"),
-    ]
+    selector = sklearn("feature_selection.SelectKBest", term_merits, k=terms)
+    return [tf_idf(), selector, sklearn("preprocessing.Normalizer")]
 
 
 def svm(**features: Any) -> Contestant:

@@ -17,6 +17,7 @@ from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.results import Row
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.bench.workbench import Conditions, Failure
+from ftcc_core.engine.spec import MemberSpec
 from ftcc_core.evaluation.metrics import is_right
 from ftcc_core.progress import Advance
 from ftcc_core.wording import counted
@@ -33,6 +34,8 @@ CELL_SHARE = 1 / 7
 # Training on all texts, against training on four folds, with room to spare.
 FINAL_COST = 1.7
 STANDARD_ERRORS = 2.0
+# Each further member or representation is many times slower than the default, so it must earn its place.
+PRICE_OF_A_PART = 0.0015
 TIMING_SECONDS = 0.05
 
 
@@ -84,7 +87,7 @@ class Race:
         cell_seconds = CELL_SHARE * self._left
         first = [DEFAULT, *candidates.variants(self.dataset.tested.texts)]
         # Two lists of jobs, so that the quick candidates go first.
-        jobs = jobs_for(0, first) + jobs_for(0, candidates.other_compressors())
+        jobs = jobs_for(0, first) + jobs_for(0, candidates.other_compressors(self.dataset.splits[0].train))
         self._round(jobs, time.time() + FIRST_ROUND_SHARE * self._left, cell_seconds)
         advance(1)
         live = self._finished()
@@ -92,7 +95,11 @@ class Race:
             if fold not in self.runners[DEFAULT].folds and self.runners[DEFAULT].failure:
                 break
             live = self._promising(live)[:most]
-            new = candidates.offspring(live) if number < BREEDING_ROUNDS else []
+            new = (
+                candidates.offspring([cell for cell in live if self._merit(cell) > 0])
+                if number < BREEDING_ROUNDS
+                else []
+            )
             new = [cell for cell in new if cell not in self.runners]
             live, reserve = self._affordable([*live[:2], *new, *live[2:]], max(FOLDS - 1 - number, 1))
             if not live:
@@ -140,14 +147,16 @@ class Race:
     def within_bound(self, cell: Cell) -> bool:
         return bool(self.runners[cell].folds) and self.runners[cell].p90 <= self.max_p90
 
-    def _merit(self, cell: Cell) -> float:
-        return self.accuracy_gain(cell).mean + self.brier_gain(cell).mean
+    def _merit(self, cell: Cell, errors: float = 0) -> float:
+        """Both gains in one figure, moved by so many standard errors."""
+        accuracy, brier = self.accuracy_gain(cell), self.brier_gain(cell)
+        return (accuracy.mean + errors * accuracy.error) / 2 + brier.mean + errors * brier.error
 
     def _promising(self, cells: Sequence[Cell]) -> list[Cell]:
         """The best first. If the default is too slow, a rival need not beat it."""
         fit = [cell for cell in cells if self.shared_folds(cell) and not self.runners[cell].failure]
         floor = 0 if self.within_bound(DEFAULT) else -math.inf
-        kept = [cell for cell in fit if self.within_bound(cell) and self._merit(cell) > floor]
+        kept = [cell for cell in fit if self.within_bound(cell) and self._merit(cell, 0.5) > floor]
         return sorted(kept, key=self._merit, reverse=True)
 
     def _affordable(self, cells: Sequence[Cell], rounds: int) -> tuple[list[Cell], float]:
@@ -171,11 +180,12 @@ class Race:
         rivals = [cell for cell in self._finished() if self.within_bound(cell)]
         if self.within_bound(DEFAULT):
             rivals = [cell for cell in rivals if len(self.shared_folds(cell)) > 1 and self._beyond_noise(cell)]
-        return sorted(rivals, key=lambda cell: (len(self.shared_folds(cell)), self._merit(cell)), reverse=True)
+        return sorted(rivals, key=lambda cell: self._merit(cell, -1) - PRICE_OF_A_PART * _parts(cell), reverse=True)
 
     def _beyond_noise(self, cell: Cell) -> bool:
-        gain = self.accuracy_gain(cell)
-        return gain.mean > STANDARD_ERRORS * gain.error
+        """Among many rivals, one would pass on accuracy by luck, so its probabilities must be better too."""
+        accuracy, brier = self.accuracy_gain(cell), self.brier_gain(cell)
+        return accuracy.mean > STANDARD_ERRORS * accuracy.error and brier.mean > brier.error
 
     def row(self, cell: Cell) -> Row:
         runner, name = self.runners[cell], self.dataset.name
@@ -183,6 +193,10 @@ class Race:
             return Row(name, cell.name, peer=False, error=runner.failure or "not compared")
         labels = [label for fold in folds for label in self.dataset.splits[fold].test.labels]
         return Row.of(name, cell, labels, [runner.folds[fold] for fold in folds])
+
+
+def _parts(cell: Cell) -> int:
+    return sum(2 - MemberSpec.parse(member).representation.is_identity for member in cell.members)
 
 
 def _has(cells: Sequence[Cell], member: str) -> bool:

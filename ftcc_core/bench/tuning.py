@@ -25,8 +25,8 @@ from ftcc_core.plugin.options import byte_count
 
 HEADER = ["Model", "Folds", "Accuracy", "Points gained", "Train s", "Texts/s", "p90 ms", "KB"]
 MOST_TESTED = 25_000
-# A search needs the default and a rival on two folds, and then the rival on all texts.
-LEAST_FITS = 5
+# With time for fewer trainings of the default than this, no rival could be confirmed.
+LEAST_FITS = 8
 
 
 class Trial(NamedTuple):
@@ -105,6 +105,8 @@ def tune(
         race = Race(dataset, deadline, max(took / max(cpu, 1e-3), 1), most_bytes, max_p90, scheduler)
         with progress.task("Tuning", 1 + len(ROUNDS)) as advance:
             race.run(advance)
+        if race.runners[DEFAULT].failure and len(race.runners[DEFAULT].folds) < 2:
+            verdict = f"Kept the default, as its own cross-validation stopped: {race.runners[DEFAULT].failure}"
         for cell in race.winners():
             # The whole data can make a model slower to train, or to answer, than the folds foretold.
             with suppress(OutOfTime), finishing_by(deadline):

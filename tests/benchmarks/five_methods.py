@@ -123,7 +123,7 @@ def selected_features(runs):
     yield (
         "Several labels a text. The score is the share of a text's predicted labels that are true, averaged over "
         f"{found['phrase'].n:,} test texts of the ApteMod split, which is rebuilt here from the SGML. The baselines "
-        "rank terms by chi-square alone, where the published ones also used frequency and entropy. A `phrase` row "
+        "rank terms by chi-square and frequency, where the published ones also used entropy. A `phrase` row "
         "stands beside the better published baseline of its size."
     )
     marks = REUTERS | {"phrase:entries=125": 0.79, "phrase:entries=270": 0.81, "phrase": 0.81}
