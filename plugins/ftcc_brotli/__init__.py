@@ -9,9 +9,10 @@ from ftcc_core import CLibrary, Description, Option, Options, hookimpl, window_d
 
 LIBRARY = CLibrary(_brotli)
 ATTACHED = LIBRARY.exports("BrotliEncoderPrepareDictionary")
-# Brotli stores a short text as it is when its code tables would cost more, and then all classes tie. A run of zeros
-# after each text costs next to nothing, and makes coding it worth while.
-PADDING = 64
+# In a short text, a match adds more to brotli's code tables than it saves, or the text is stored as it is and all
+# classes tie. So each text is followed by this tail, whose matches of many lengths pay for the tables in every class.
+_LETTERS = b"etaoin shrdlu, ante."
+TAIL = _LETTERS + b"".join(b"senatorial"[i % 3 :][: i % 8] + _LETTERS[i % 5 :][: 4 + i] for i in range(11)) + bytes(64)
 
 
 @hookimpl
@@ -40,7 +41,7 @@ def compress(data: bytes, dictionary: bytes, options: Options) -> bytes:
     if ATTACHED:
         return prepare(dictionary, options).compress(data)
     compressor, _ = _after_prefix(dictionary, options)
-    return compressor.process(data + bytes(PADDING)) + compressor.finish()
+    return compressor.process(data + TAIL) + compressor.finish()
 
 
 @hookimpl
@@ -48,9 +49,9 @@ def decompress(data: bytes, dictionary: bytes, options: Options) -> bytes:
     if ATTACHED:
         from ftcc_brotli.attached import decode
 
-        return decode(data, dictionary[-reach() :])[:-PADDING]
+        return decode(data, dictionary[-reach() :]).removesuffix(TAIL)
     _, prefix = _after_prefix(dictionary, options)
-    return brotli.decompress(prefix + data)[min(len(dictionary), reach()) : -PADDING]
+    return brotli.decompress(prefix + data)[min(len(dictionary), reach()) :].removesuffix(TAIL)
 
 
 @hookimpl

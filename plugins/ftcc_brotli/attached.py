@@ -4,7 +4,7 @@ import weakref
 
 import numpy as np
 
-from ftcc_brotli import LIBRARY, PADDING
+from ftcc_brotli import LIBRARY, TAIL
 from ftcc_core import BatchCoder, kernel
 
 RAW_DICTIONARY = 0
@@ -33,7 +33,8 @@ def attach(dictionary: bytes, level: int) -> BatchCoder:
     index = _index(window, level)
     if not index:
         raise MemoryError("brotli could not prepare a dictionary")
-    coder = BatchCoder(_compress_each, window, index, level, nbytes=5 * len(window) + 300_000)
+    tail = np.frombuffer(TAIL, np.uint8)
+    coder = BatchCoder(_compress_each, window, index, level, tail, nbytes=5 * len(window) + 300_000)
     weakref.finalize(coder, _free, index).atexit = False
     return coder
 
@@ -75,18 +76,19 @@ def _compress_each(
     window: np.ndarray,
     index: int,
     level: int,
+    tail: np.ndarray,
 ) -> None:
-    cursors, padded = np.empty(4, np.intp), np.empty(len(output) + PADDING, np.uint8)
+    cursors, padded = np.empty(4, np.intp), np.empty(len(output) + len(tail), np.uint8)
     for i in range(len(lengths)):
         length = bounds[i + 1] - bounds[i]
-        padded[:length], padded[length : length + PADDING] = data[bounds[i] : bounds[i + 1]], 0
+        padded[:length], padded[length : length + len(tail)] = data[bounds[i] : bounds[i + 1]], tail
         encoder = new_encoder(0, 0, 0)  # An encoder cannot be reset.
         if not encoder:
             return
         set_parameter(encoder, QUALITY, level)
         set_parameter(encoder, WINDOW_BITS, TEXT_WINDOW_BITS)
         if not len(window) or attach_to_encoder(encoder, index):
-            left, source, room, target = _point(cursors, padded[: length + PADDING], output)
+            left, source, room, target = _point(cursors, padded[: length + len(tail)], output)
             if encode_stream(encoder, FINISH, left, source, room, target, 0) and is_finished(encoder):
                 lengths[i] = len(output) - cursors[2]
         free_encoder(encoder)

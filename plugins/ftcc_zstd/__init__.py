@@ -39,7 +39,8 @@ def train_dictionary(samples: list[bytes], max_bytes: int | None, options: Optio
             return zstandard.train_dictionary(
                 limit, [*samples], k=TRAINED_SEGMENT_BYTES, d=6, split_point=1.0, level=options["level"]
             ).as_bytes()
-    return window_dictionary(samples, max_bytes, options, reach(options)).removeprefix(TRAINED_MAGIC)
+    raw = window_dictionary(samples, max_bytes, options, reach(options))
+    return raw[1:] if raw.startswith(TRAINED_MAGIC) else raw
 
 
 @hookimpl
@@ -62,7 +63,10 @@ class Sizer:
 
     def __init__(self, dictionary: bytes, level: int) -> None:
         tables = zstandard.ZstdCompressionDict(dictionary)
-        tables.precompute_compress(level=level)  # It checks a trained dictionary's header, and raises on damage.
+        try:
+            tables.precompute_compress(level=level)  # It checks the code tables at the head of a trained dictionary.
+        except zstandard.ZstdError as error:
+            raise ValueError("a zstd dictionary is damaged") from error
         self.compressor = zstandard.ZstdCompressor(level=level, dict_data=tables, write_dict_id=False)
         parameters = zstandard.ZstdCompressionParameters.from_level(level, dict_size=len(dictionary))
         self.nbytes = 2 * len(dictionary) + 5 * 2**parameters.hash_log + 4 * 2**parameters.chain_log + CONTEXT_BYTES
