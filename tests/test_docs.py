@@ -15,10 +15,10 @@ import typer
 import ftcc_core
 from conftest import record_install
 from ftcc_core.cli.app import build_app
-from ftcc_core.demo import RIVALS, TICKETS
+from ftcc_core.demo import TICKETS
 from ftcc_core.engine.spec import declared_options
 from ftcc_core.plugin.hookspec import Compressor
-from ftcc_core.plugin.registry import load_plugin
+from ftcc_core.plugin.registry import built_in_names, load_plugin
 
 ROOT = Path(__file__).resolve().parents[1]
 DOCS = ROOT / "docs"
@@ -112,7 +112,7 @@ def test_each_command_and_its_options_are_documented():
 
 
 def test_each_member_option_is_documented():
-    options = {option.name for name in RIVALS for option in declared_options(load_plugin(name))}
+    options = {option.name for name in built_in_names() for option in declared_options(load_plugin(name))}
     every = "\n".join(map(page, PAGES))
     assert sorted(option for option in options if not re.search(rf"`{option}[`=]", every)) == []
 

@@ -26,7 +26,7 @@ def test_scores_equal_scikit_learn_s(pairs):
     assert scores.accuracy == pytest.approx(reference.accuracy_score(labels, predicted))
     for kind in ("macro", "micro", "weighted"):
         assert getattr(scores, f"{kind}_f1") == pytest.approx(reference.f1_score(labels, predicted, average=kind))
-    each = np.transpose(reference.precision_recall_fscore_support(labels, predicted, zero_division=0))
+    each = np.transpose(reference.precision_recall_fscore_support(labels, predicted, average=None, zero_division=0))
     assert np.allclose([[row.precision, row.recall, row.f1, row.support] for row in scores.classes], each)
 
 

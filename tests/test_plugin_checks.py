@@ -10,8 +10,8 @@ import ftcc_gzip
 import ftcc_phrase
 from ftcc_core import Description, check_plugin, hookimpl, register_plugin
 from ftcc_core.cli.app import run
-from ftcc_core.demo import RIVALS
 from ftcc_core.plugin.checks import CHECKS
+from ftcc_core.plugin.registry import built_in_names
 
 pytestmark = pytest.mark.usefixtures("own_plugins")
 
@@ -53,7 +53,7 @@ BROKEN = [
 ]
 
 
-@pytest.mark.parametrize("name", [*RIVALS, "gzip:size=trained"])
+@pytest.mark.parametrize("name", [*built_in_names(), "gzip:size=trained"])
 def test_the_built_ins_pass(name, capsys):
     assert run(["plugins", "check", name]) == 0
     assert capsys.readouterr().out.count("passed") >= len(CHECKS) - 1

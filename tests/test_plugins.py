@@ -15,7 +15,7 @@ import ftcc_core
 from conftest import record_install
 from ftcc_core import Classifier, Description, Option, OptionError, PluginError, byte_count, hookimpl, register_plugin
 from ftcc_core.cli.app import run
-from ftcc_core.demo import RIVALS, TICKETS
+from ftcc_core.demo import TICKETS
 
 pytestmark = pytest.mark.usefixtures("own_plugins")
 
@@ -179,6 +179,6 @@ def test_the_demo_compares_every_compressor(capsys):
     assert run(["demo"]) == 0
     printed = capsys.readouterr().out
     assert "model-written and model-labelled" in printed
-    for name in [*RIVALS, "all five"]:
+    for name in ["phrase", "zstd", "brotli", "lz4", "gzip", "all together"]:
         (row,) = [line for line in printed.splitlines() if line.startswith(name)]
         assert float(row.removeprefix(name).split()[0]) > 2 / 6

@@ -11,7 +11,8 @@ import typer
 
 from ftcc_core.cli.common import check_output
 from ftcc_core.cli.terminal import show, show_table
-from ftcc_core.demo import NEW_TICKETS, RIVALS, TICKETS, read_tickets, split
+from ftcc_core.demo import NEW_TICKETS, TICKETS, read_tickets, split
+from ftcc_core.plugin.registry import DEFAULT_MEMBER, built_in_names
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
@@ -35,20 +36,20 @@ def demo(
 def _compare() -> None:
     from ftcc_core.classifier import Classifier
 
-    tickets = read_tickets()
+    tickets, names = read_tickets(), built_in_names()
     train, test = split(tickets)
     show(f"{len(tickets)} support tickets, model-written and model-labelled: {', '.join(sorted(set(train.labels)))}.")
     show(f"Training on {len(train.texts)}, and testing on the other {len(test.texts)}.")
-    models = {name: Classifier(name).fit(*train) for name in RIVALS}
-    models["all five"] = Classifier(RIVALS).fit(*train)
+    models = {name: Classifier(name).fit(*train) for name in names}
+    models["all together"] = Classifier(names).fit(*train)
     show()
     rows = [[name, *_figures(model, *test)] for name, model in models.items()]
     show_table(["compressor", "accuracy", "macro F1", "texts a second", "model KB"], rows)
     show(f"One ticket is {1 / len(test.texts):.3f} of accuracy, so small gaps here mean little.")
 
     show()
-    answers = [[text, *models[RIVALS[0]].classify(text)[:2]] for text in NEW_TICKETS]
-    show_table(["text", "predicted", "confidence"], answers, f"The default, {RIVALS[0]}, on new texts")
+    answers = [[text, *models[DEFAULT_MEMBER].classify(text)[:2]] for text in NEW_TICKETS]
+    show_table(["text", "predicted", "confidence"], answers, f"The default, {DEFAULT_MEMBER}, on new texts")
 
     show()
     show("On your own file, with the columns text and label:")
@@ -56,7 +57,7 @@ def _compare() -> None:
         "train train.csv -o model.ftcc",
         "evaluate model.ftcc test.csv",
         'predict model.ftcc -t "I was charged twice"',
-        f"bench train.csv {' '.join(f'-c {name}' for name in RIVALS)}",
+        f"bench train.csv {' '.join(f'-c {name}' for name in names)}",
     ]:
         show(f"  {_program()} {command}")
     show(f"To get the demo's tickets: {_program()} demo --export tickets.csv")

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 TICKETS = Path(__file__).with_name("tickets.csv")
-RIVALS = ["phrase", "zstd", "brotli", "lz4", "gzip"]
 NEW_TICKETS = [
     "You charged my card twice for one invoice",
     "The courier never came and tracking is stuck",

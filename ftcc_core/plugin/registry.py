@@ -118,6 +118,12 @@ def plugin_names() -> list[str]:
     return sorted({*_entry_points(), *_registered})
 
 
+def built_in_names() -> list[str]:
+    """The compressors that come with ftcc, the default first."""
+    own = [name for name, entries in _entry_points().items() if "ftcc" in map(_package, entries)]
+    return sorted(own, key=lambda name: (name != DEFAULT_MEMBER, name))
+
+
 def load_plugin(name: str) -> Plugin:
     if name in _registered:
         return _registered[name]
