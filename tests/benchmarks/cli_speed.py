@@ -13,7 +13,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-from fasttext_predict import PREPARATIONS
+from fasttext_predict import prepared
 from harness import half, machine
 
 from ftcc_core import Classifier
@@ -41,14 +41,14 @@ def measured(*command):
     return [float(figure) for figure in subprocess.check_output([sys.executable, "-c", WATCH, *command]).split()]
 
 
-def models(name, preparation, folder):
-    ours, theirs = folder / f"{name}.ftcc", folder / f"{name}-{preparation}.bin"
+def models(name, folder):
+    ours, theirs = folder / f"{name}.ftcc", folder / f"{name}.bin"
     if not ours.exists():
         train = half(name, "train")
         Classifier().fit(train.texts, train.labels).save(ours)
     if not theirs.exists():
         train, peer = half(name, "train"), FastText()
-        peer.fit(list(map(PREPARATIONS[preparation], train.texts)), train.labels)
+        peer.fit(list(map(prepared, train.texts)), train.labels)
         peer.model.save_model(str(theirs))
     return ours, theirs
 
@@ -66,12 +66,12 @@ def table(name, rows, format, folder):
     return path
 
 
-def compare(name, format, rows, preparation, folder):
-    ours, theirs = models(name, preparation, folder)
+def compare(name, format, rows, folder):
+    ours, theirs = models(name, folder)
     source, target = table(name, rows, format, folder), folder / f"out.{format}"
     _, small_peak = measured(*FTCC, ours, table(name, rows // 10, format, folder), "-o", target)
     seconds, peak = measured(*FTCC, ours, source, "-o", target)
-    peer, _ = measured(*FASTTEXT, theirs, source, target, preparation)
+    peer, _ = measured(*FASTTEXT, theirs, source, target)
     # Arrow cannot write JSON.
     arrow = f"{measured(sys.executable, '-c', ARROW, source, target)[0]:.1f}" if format == "csv" else ""
     figures = f"{seconds:.1f} | {peer:.1f} | {peer / seconds:.1f}x | {arrow} | {small_peak:.0f} | {peak:.0f}"
@@ -83,20 +83,19 @@ def main():
     parser.add_argument("sets", nargs="*", default=["ag_news", "banking77"])
     parser.add_argument("--formats", nargs="*", default=["csv", "jsonl"])
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--prepare", choices=PREPARATIONS, default="lower", help="what the script does for fastText")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the models and files for the next run")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(exist_ok=True)
-        one_text = [*FTCC, models(arguments.sets[0], arguments.prepare, folder)[0], "-t", "Where is my card?"]
+        one_text = [*FTCC, models(arguments.sets[0], folder)[0], "-t", "Where is my card?"]
         measured(*one_text)  # The first run compiles.
         print(f"{machine()}; {arguments.rows:,} rows.\n")
         print("| Set | Format | ftcc, s | fastText, s | Lead | Arrow alone, s | MB at a tenth | MB |")
         print("|---" * 8 + "|")
         for name in arguments.sets:
             for format in arguments.formats:
-                compare(name, format, arguments.rows, arguments.prepare, folder)
+                compare(name, format, arguments.rows, folder)
         print(f"\nOne text: {median(measured(*one_text)[0] for _ in range(3)):.2f} s.")
 
 

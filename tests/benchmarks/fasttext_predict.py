@@ -1,34 +1,30 @@
-"""What `ftcc predict` does to a CSV or JSON Lines file, as a script on fastText: MODEL IN OUT PREPARATION.
+"""What `ftcc predict` does to a CSV or JSON Lines file, as a script on fastText: MODEL IN OUT.
 
-It predicts in batches. PREPARATION is `lower`, the least that will do, or `tokens`, with which fastText's accuracy is
-measured.
+It predicts in batches, and only lowers the texts' case. Tokenising them, as fastText advises, would make it slower.
 """
 
 import csv
 import json
-import re
 import sys
 from itertools import islice
 from pathlib import Path
 
 import fasttext
 
-TOKEN = re.compile(r"\w+|[^\w\s]")
-PREPARATIONS = {
-    "lower": lambda text: text.lower().replace("\n", " "),
-    "tokens": lambda text: " ".join(TOKEN.findall(text.lower())),
-}
+
+def prepared(text):
+    return text.lower().replace("\n", " ")
 
 
 def answered(model, rows, text_of):
     while batch := list(islice(rows, 4096)):
-        labels, chances = model.predict([text_of(row) for row in batch])
+        labels, chances = model.predict([prepared(text_of(row)) for row in batch])
         for row, label, chance in zip(batch, labels, chances, strict=True):
             yield row, label[0].removeprefix("__label__"), round(float(chance[0]), 6)
 
 
-def main(model_path, source_path, target_path, preparation):
-    model, prepared = fasttext.load_model(model_path), PREPARATIONS[preparation]
+def main(model_path, source_path, target_path):
+    model = fasttext.load_model(model_path)
     with (
         Path(source_path).open(encoding="utf-8", newline="") as source,
         Path(target_path).open("w", encoding="utf-8", newline="") as target,
@@ -38,10 +34,10 @@ def main(model_path, source_path, target_path, preparation):
             header = next(rows)
             column = header.index("text")
             writer.writerow([*header, "predicted", "confidence"])
-            answers = answered(model, rows, lambda row: prepared(row[column]))
+            answers = answered(model, rows, lambda row: row[column])
             writer.writerows([*row, label, chance] for row, label, chance in answers)
         else:
-            for row, label, chance in answered(model, map(json.loads, source), lambda row: prepared(row["text"])):
+            for row, label, chance in answered(model, map(json.loads, source), lambda row: row["text"]):
                 target.write(json.dumps({**row, "predicted": label, "confidence": chance}) + "\n")
 
 
