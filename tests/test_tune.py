@@ -63,7 +63,7 @@ def test_a_candidate_that_cannot_finish_is_stopped(tickets, own_plugins, monkeyp
     register_plugin("slow", Slow)
     start = now[0]
     found = tune(*tickets, seconds=60)
-    assert "too slow" in found.skipped["slow:shard=30KB"]
+    assert "not enough time" in found.skipped["slow:shard=30KB"]
     assert now[0] - start < 60
 
 

@@ -14,7 +14,7 @@ PATIENCE = 0.2
 
 class OutOfTime(FtccError):
     def __init__(self) -> None:
-        super().__init__("too slow for the time given.")
+        super().__init__("there was not enough time.")
 
 
 def check(deadline: float) -> None:

@@ -71,7 +71,10 @@ def speed_chart(points: Sequence[Point], measure: str = "Accuracy") -> str:
                 axes.errorbar(speeds, accuracies, errors, fmt="none", color=colour, alpha=0.25)
                 axes.plot(speeds, accuracies, marker, color=colour, label=name)
         axes.set(xscale="log", xlabel="Texts a second, on one thread", ylabel=measure)
-        axes.margins(x=0.15, y=0.1)
+        # Wide margins, so that a few percent of noise in the timing do not fill the axis.
+        speeds = tuple(point.texts_per_second for point in points)
+        axes.set_xlim(min(speeds) / 2, max(speeds) * 3)
+        axes.set_ymargin(0.1)
         axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
         axes.xaxis.set_minor_formatter(ticker.NullFormatter())

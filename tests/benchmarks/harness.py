@@ -6,7 +6,6 @@ import os
 import platform
 import re
 import sys
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -33,12 +32,14 @@ def half(name, part):
     return Labelled(data.texts, data.labels)
 
 
-@dataclass
 class Runs:
     """Benchmarks whose cells are kept for as long as the code that they ran on stays the same."""
 
-    cache: Path
-    most: int | None
+    def __init__(self, folder, most):
+        self.cache, self.most = folder, most
+        # Read now, so that an edit during the run does not take over the old code's results.
+        paths = sorted([*ROOT.glob("ftcc_core/**/*.py"), *ROOT.glob("plugins/**/*.py")])
+        self.sources = {path: path.read_bytes() for path in paths}
 
     def half(self, name, part):
         whole = half(name, part)
@@ -62,8 +63,8 @@ class Runs:
         return {row.model: row for row in rows}
 
     def _folder(self, code):
-        files = sorted(file for path in code for file in (path.rglob("*.py") if path.is_dir() else [path]))
-        return self.cache / hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16]
+        sources = [source for path, source in self.sources.items() if any(map(path.is_relative_to, code))]
+        return self.cache / hashlib.sha256(b"".join(sources)).hexdigest()[:16]
 
 
 def parser(description):
