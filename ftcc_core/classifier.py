@@ -120,7 +120,7 @@ class Classifier(Estimator):
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba` and `sizes`."""
         ensemble = self._fitted
-        numeric = len(set(map(type, ensemble.names))) == 1 and isinstance(ensemble.names[0], int | float | np.number)
+        numeric = len(set(map(type, ensemble.names))) == 1 and isinstance(ensemble.names[0], int | float | np.number | np.bool_)
         return np.array(ensemble.names) if numeric else ensemble.name_array.copy()
 
     @property

@@ -16,7 +16,9 @@ LEAST_SCALE = 1e-3
 WEAK_RIDGE = 1e-3
 # Learned weights start from the best member alone, and move as far as the held-out texts can justify.
 WEIGHT_RIDGE = 10.0
-LEAST_SPREAD = 0.02
+# Floors, so that where training texts are all alike, a slightly different one is not strange. The second is a share.
+LEAST_SPREAD, LEAST_EVIDENCE_SPREAD = 0.04, 0.35
+NOTHING_STRANGE = [0.0, 0.0, 1.0, 0.0, 0.0, 0.0]
 
 
 def fit_rule(
@@ -27,14 +29,19 @@ def fit_rule(
     table = np.array([_fit_scale(sizes[:, m], truth, multi_label) for m in range(len(members))])
     shares = np.ones(len(members)) if weights is None else np.array(weights, np.float64)
     scout = -1 if multi_label or voting == "majority" else _scout(members, shares)
-    rarity = [0.0, 0.0]
+    scores, rarity = _scores(sizes, table, scout, truth.shape[1]), [0.0, 0.0]
     if len(members) > 1 or multi_label:
-        scores = _scores(sizes, table, scout, truth.shape[1])
         shares = None if voting == "learned" else shares / shares.sum()
         table[:, decision.WEIGHT], rarity = _fit_weights(scores, truth, corpus, shares)
     judge = scout if scout >= 0 else int(table[:, decision.WEIGHT].argmax())
     lengths = text_lengths([corpus.texts[row] for row in corpus.held_rows])
-    evidence = len(truth) if corpus.has_held_out else 1
+    familiar = NOTHING_STRANGE
+    if corpus.has_held_out and lengths.any():
+        together = np.einsum("m,mtc->tc", table[:, decision.WEIGHT], scores)
+        # With several labels, a text may rightly have all classes or none, so no class need stand out.
+        evidence = NOTHING_STRANGE[-2:] if multi_label else _fit_evidence(together)
+        familiar = _fit_ratio(sizes[:, judge, : truth.shape[1]].min(axis=1), lengths) + evidence
+    tested = len(truth) if corpus.has_held_out else 1
     rule = Rule(
         voting=voting,
         multi_label=multi_label,
@@ -42,8 +49,8 @@ def fit_rule(
         members=table.tolist(),
         scout=scout,
         judge=judge,
-        doubt=(3 / (evidence + 3)) ** 1.5,
-        familiar=_fit_familiarity(sizes[:, judge, : truth.shape[1]].min(axis=1), lengths, corpus.has_held_out),
+        doubt=(3 / (tested + 3)) ** 1.5,
+        familiar=familiar,
         rarity=rarity,
         threshold=0.5,
         may_be_empty=bool((np.diff(corpus.labels.indptr) == 0).any()),
@@ -104,10 +111,13 @@ def _fit_weights(
     return fitted[:count] * (1 if shares is None else shares), fitted[count:].tolist() or [0.0, 0.0]
 
 
-def _fit_familiarity(sizes: np.ndarray, lengths: np.ndarray, held_out: bool) -> list[float]:
+def _fit_evidence(scores: np.ndarray) -> list[float]:
+    evidence = scores.max(axis=1) - scores.mean(axis=1)
+    return [float(evidence.mean()), float(1 / max(evidence.std(), LEAST_EVIDENCE_SPREAD * evidence.mean(), 1e-3))]
+
+
+def _fit_ratio(sizes: np.ndarray, lengths: np.ndarray) -> list[float]:
     """The usual log compression ratio and its spread, each as a + b / √bytes."""
-    if not held_out or not lengths.any():
-        return [0.0, 0.0, 1.0, 0.0]
     sizes, lengths = sizes[lengths > 0], lengths[lengths > 0]
     ratios, shortness = decision.compression_ratio(sizes, lengths), lengths**-0.5
 

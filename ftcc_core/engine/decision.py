@@ -15,13 +15,15 @@ from ftcc_core.kernels import kernel
 GAP, REFERENCE, BIAS, WEIGHT = 0, 2, 4, 5
 # Rows of `offsets`. The first is part of the probabilities; the second, from class weights, moves only the choice.
 SHIFT, BOOST = 0, 1
-# Places in `settings`. The last four give the usual compression ratio and its spread, each as a + b / √bytes.
-MULTI_LABEL, MAJORITY, SCOUT, JUDGE, DOUBT, USUAL, SPREAD = 0, 1, 2, 3, 4, 5, 7
+# Places in `settings`. The usual compression ratio and its spread take two each, as a + b / √bytes. The last two are
+# the usual evidence (how far the best class's log-odds stand above the mean) and the inverse of its spread.
+MULTI_LABEL, MAJORITY, SCOUT, JUDGE, DOUBT, USUAL, SPREAD, EVIDENCE = 0, 1, 2, 3, 4, 5, 7, 9
 
 SHORTLIST_GAP = 5.0
 SHORTLIST_LENGTH = 4
-# A text is half trusted when it compresses this many standard deviations worse than held-out texts do.
-STRANGE, STRANGE_SLOPE = 3.5, 1.5
+# A text's strangeness is how many standard deviations worse than held-out texts it compresses, plus twice as many as
+# its evidence falls short. At STRANGE it is half trusted.
+STRANGE, STRANGE_SLOPE, EVIDENCE_WEIGHT = 4.5, 2.0, 2.0
 EXTREME = 1e300
 SQUARINGS = 12
 
@@ -36,6 +38,22 @@ def _smallest(values: np.ndarray, count: int) -> float:
     for c in range(count):
         least = min(least, values[c])
     return least
+
+
+@step
+def _largest(values: np.ndarray) -> float:
+    most = -EXTREME
+    for c in range(len(values)):
+        most = max(most, values[c])
+    return most
+
+
+@step
+def _total(values: np.ndarray) -> float:
+    total = 0.0
+    for c in range(len(values)):
+        total += values[c]
+    return total
 
 
 @step
@@ -170,15 +188,12 @@ def _to_probabilities(scores: np.ndarray, settings: np.ndarray) -> None:
             odds = _decay(-abs(scores[c]))
             scores[c] = (1 - doubt) * (1 if scores[c] > 0 else odds) / (1 + odds) + doubt / classes
         return
-    top, total = -EXTREME, 0.0
-    for c in range(classes):
-        top = max(top, scores[c])
+    top = _largest(scores)
     for c in range(classes):
         scores[c] = _decay(scores[c] - top)
+    factor = (1 - doubt) / _total(scores)
     for c in range(classes):
-        total += scores[c]
-    for c in range(classes):
-        scores[c] = scores[c] * ((1 - doubt) / total) + doubt / classes
+        scores[c] = scores[c] * factor + doubt / classes
 
 
 def compression_ratio(size: Any, length: Any) -> Any:
@@ -189,13 +204,14 @@ _compression_ratio = step(compression_ratio)
 
 
 @step
-def _familiarity(size: float, length: int, settings: np.ndarray) -> float:
-    """Near 1 where the text compresses as well as held-out texts of its length do, and near 0 where it does not."""
+def _familiarity(size: float, length: int, evidence: float, settings: np.ndarray) -> float:
+    """Near 1 for a text that is like the held-out texts, and near 0 for one that is not."""
     if length == 0:
         return 0.0
     shortness = 1 / np.sqrt(length)
     excess = _compression_ratio(size, length) - settings[USUAL] - settings[USUAL + 1] * shortness
     deviations = excess / (settings[SPREAD] + settings[SPREAD + 1] * shortness)
+    deviations += EVIDENCE_WEIGHT * (settings[EVIDENCE] - evidence) * settings[EVIDENCE + 1]
     return 1 / (1 + np.exp(min(STRANGE_SLOPE * (deviations - STRANGE), 700.0)))
 
 
@@ -205,8 +221,9 @@ def _decide(sizes: np.ndarray, length: int, table: tuple, each: np.ndarray, out:
     _, offsets, settings = table
     _score(sizes, table, each, out)
     best = _choose(out, offsets[BOOST])
+    evidence = _largest(out) - _total(out) / len(out)
     _to_probabilities(out, settings)
-    return best, out[best] * _familiarity(_smallest(sizes[int(settings[JUDGE])], len(out)), length, settings)
+    return best, out[best] * _familiarity(_smallest(sizes[int(settings[JUDGE])], len(out)), length, evidence, settings)
 
 
 @kernel()

@@ -1,6 +1,5 @@
 """Why a text got its label: the spans that counted for it and against it, in bits."""
 
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +7,9 @@ import numpy as np
 from ftcc_core.engine import decision
 from ftcc_core.engine.ensemble import Ensemble
 from ftcc_core.engine.member import Member
+from ftcc_core.words import WORD, pattern
 
 MOST_STRETCHES = 64
-# A word, cut every few characters where a script has no spaces.
-WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u9fff]{1,2}|\S+")
 
 
 class Span(NamedTuple):
@@ -66,7 +64,7 @@ def member_reasons(ensemble: Ensemble, text: str, label: int, rival: int) -> lis
 
 def _leave_each_out(member: Member, text: str, label: int, rival: int) -> list[Span]:
     """For any compressor: what the margin loses without each stretch of words. These parts need not add up."""
-    words = [match.span() for match in WORD.finditer(text)]
+    words = [match.span() for match in pattern(rf"{WORD}|\S").finditer(text)]
     step = len(words) // MOST_STRETCHES + 1
     stretches = [(words[at][0], words[min(at + step, len(words)) - 1][1]) for at in range(0, len(words), step)]
     both = np.zeros((1, member.classes), bool)

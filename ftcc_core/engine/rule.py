@@ -28,6 +28,7 @@ class Rule:
     """The member whose compression ratio tells whether a text is familiar."""
     doubt: float
     familiar: list[float]
+    """What held-out texts are like: the end of `settings`, as `decision` describes it."""
     rarity: list[float]
     """With several labels, a class's log-odds shift by a + b × log(its share of the labels)."""
     threshold: float
@@ -41,7 +42,7 @@ class Rule:
         if not (
             self.voting in VOTING
             and self.table.shape == (count, decision.WEIGHT + 1)
-            and (len(self.familiar), len(self.rarity)) == (4, 2)
+            and (len(self.familiar), len(self.rarity)) == (6, 2)
             and (np.abs(numbers) < 1e12).all()
             and len(self.counts) >= 2
             and min(self.counts) > 0

@@ -1,0 +1,160 @@
+"""Confidence, abstention, several labels, reasons, updates and size budgets."""
+
+import random
+import re
+import unicodedata
+
+import numpy as np
+import pytest
+
+from conftest import FILLER, TOPICS, make_texts
+from ftcc_core import Classifier, DataError, OptionError
+
+KINDS = pytest.mark.parametrize("members", ["phrase", "gzip", ["phrase", "lz4"]], ids=["joint", "sharded", "both"])
+TWO_TOPICS = {name: TOPICS[name] for name in ("billing", "login")}
+GARDEN = {"garden": "rose tulip hedge compost seedling trowel mulch weeds orchard lawn"}
+
+
+@KINDS
+def test_probabilities_follow_noisy_labels(members):
+    texts, labels = make_texts(400, topics=TWO_TOPICS)
+    rng = random.Random(0)
+    noisy = [label if rng.random() < 0.5 else rng.choice(list(TWO_TOPICS)) for label in labels]
+    model = Classifier(members).fit(texts[:500], noisy[:500])
+    assert abs(model.predict_proba(texts[500:]).max(axis=1).mean() - model.score(texts[500:], noisy[500:])) < 0.08
+
+
+def test_copies_of_a_text_do_not_flatter_the_held_out_accuracy():
+    texts, _ = make_texts(60)
+    labels = random.Random(0).choices("ab", k=len(texts))
+    assert Classifier().fit(texts * 5, labels * 5).info()["held_out"]["accuracy"] < 0.65
+
+
+@KINDS
+def test_strange_texts_get_little_confidence_even_between_two_classes(members):
+    model = Classifier(members).fit(*make_texts(100, topics=TWO_TOPICS))
+    assert np.median(model.decide(make_texts(20, 1, TWO_TOPICS)[0]).confidence) > 0.9
+    strange = [
+        "",
+        " \n",
+        "今天天气很好，我们去公园",
+        "Привет, как дела сегодня",
+        "Jupiter's moons were mapped by invoice",
+    ]
+    assert model.decide(strange).confidence.max() < 0.2
+    assert model.predict(strange, min_confidence=0.5) == [None] * 5
+
+
+@KINDS
+def test_line_ends_and_unicode_forms_do_not_change_an_answer(members, tickets):
+    model, text = Classifier(members).fit(*tickets), "the café invoice\nis locked"
+    for same in (text + "\n", text.replace("\n", "\r\n") + "\r\n", unicodedata.normalize("NFD", text)):
+        assert model.classify(same) == model.classify(text)
+
+
+def test_thresholds_fallback_top_and_bands_are_kept(tickets):
+    model, texts = Classifier().fit(*tickets), ["refund the invoice", "reset my password", "hmm"]
+    model.min_confidence, model.fallback, model.bands = {"login": 1.0}, "triage", [0.3]
+    model = Classifier.load(model.to_bytes())
+    assert model.predict(texts[:2]) == ["billing", "triage"]
+    assert model.predict(texts, min_confidence=0.3) == ["billing", "login", "triage"]
+    assert model.decide(texts).bands.tolist() == [1, 1, 0]
+    decision = model.classify(texts[1], top=9, min_confidence=0)
+    assert decision.label == decision.top[0][0] == "login"
+    assert [chance for _, chance in decision.top] == sorted(model.predict_proba(texts)[1], reverse=True)
+
+
+def test_a_class_weight_moves_close_calls_but_not_probabilities(hard):
+    model, texts, labels, _ = hard
+    weighted = Classifier.load(model.to_bytes()).set_params(class_weight={labels[0]: 5})
+    chances = model.predict_proba(texts)
+    assert (weighted.predict_proba(texts) == chances).all()
+    expected = model.classes_[(chances * np.where(model.classes_ == labels[0], 5, 1)).argmax(axis=1)].tolist()
+    assert weighted.predict(texts) == expected != model.predict(texts)
+
+
+def tagged(count, seed, fewest=1, most=3):
+    rng = random.Random(seed)
+    tags = [sorted(rng.sample(sorted(TOPICS), rng.randint(fewest, most))) for _ in range(count)]
+    words = [[word for tag in each for word in rng.sample(TOPICS[tag].split(), 5)] for each in tags]
+    return [" ".join([*rng.sample(FILLER.split(), 3), *each]) for each in words], tags
+
+
+@pytest.mark.parametrize("voting", ["learned", "majority"])
+def test_several_labels_a_text(voting):
+    model = Classifier(["phrase", "phrase:pairs=0", "gzip"], voting).fit(*tagged(300, 0, fewest=0))
+    texts, tags = tagged(60, 1, fewest=0)
+    assert model.multi_label_ and model.score(texts, tags) > 0.9
+    assert [] in model.predict(texts) and sorted(TOPICS) in model.predict(texts)
+    assert Classifier.load(model.to_bytes()).predict(texts) == [model.classify(text).label for text in texts]
+
+
+def test_a_codec_alone_learns_several_labels():
+    texts, tags = tagged(300, 0, most=2)
+    model = Classifier("zstd").fit(texts, list(map(set, tags)))
+    texts, tags = tagged(100, 1, most=2)
+    truth = np.array([[name in each for name in model.classes_] for each in tags])
+    assert np.mean((model.predict_proba(texts) > 0.5) == truth) > 0.8
+
+
+@pytest.mark.parametrize("member", ["phrase", "phrase:strip_html=true,stop_words=en", "gzip"])
+def test_reasons_point_at_the_telling_words(member, tickets):
+    text = "Héllo, <b>the Subscription invoice</b> is overdue, invoices; reset the Subscription invoice"
+    explanation = Classifier(member).fit(*tickets).explain(text)
+    (reason,) = explanation.members
+    assert explanation.label == reason.vote == "billing" != explanation.rival
+    best = max(reason.spans, key=lambda span: span.bits)
+    assert text[best.start : best.end].lower() in TOPICS["billing"].split()
+    if member != "gzip":
+        assert sum(span.bits for span in reason.spans) == pytest.approx(reason.margin)
+
+
+@KINDS
+def test_an_update_with_the_earlier_data_matches_training_afresh(members, tickets):
+    texts, labels = make_texts(30, 3, {**GARDEN, "login": TOPICS["login"]})
+    model = Classifier(members, min_confidence={"shipping": 0.5}).fit(*tickets)
+    model.update(texts, labels, remove=["shipping"], data=tickets)
+    counts = {entry["label"]: entry["texts"] for entry in model.info()["classes"]}
+    assert counts == {"billing": 40, "garden": 30, "login": 70}
+    assert model.score(*make_texts(20, 4, {**GARDEN, **TWO_TOPICS})) > 0.95
+
+
+def test_codecs_swap_whole_classes_without_the_earlier_data(tickets, new_tickets):
+    model = Classifier(["gzip:cpc=2", "zstd:cpc=1"], voting="average").fit(*tickets)
+    before = model.sizes(new_tickets[0])
+    model.update(*make_texts(40, 3, {"login": GARDEN["garden"]}), replace=True, remove="shipping")
+    assert model.predict(["tulip compost mulch", "invoice refund"]) == ["login", "billing"]
+    assert all((old[:, 0] == new[:, 0]).all() for old, new in zip(before, model.sizes(new_tickets[0]), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("members", "change", "message"),
+    [
+        ("phrase", {"remove": ["login"]}, "trains all classes together.*--data"),
+        (["gzip", "lz4"], {"remove": ["login"]}, "learned weights.*--data"),
+        ("gzip", {"texts": ["a"], "labels": ["login"]}, "old and new texts.*--data"),
+        ("phrase", {"remove": ["login"], "data": make_texts(10)}, "from 40 texts, and the earlier data have 10"),
+        ("gzip", {"remove": ["spam"]}, "no class 'spam'"),
+        ("gzip", {"remove": ["login", "billing"]}, "at least two classes"),
+        ("gzip", {}, "nothing to update"),
+    ],
+)
+def test_an_update_that_would_degrade_the_model_is_refused(members, change, message, tickets):
+    model = Classifier(members).fit(*tickets)
+    before = model.to_bytes()
+    with pytest.raises(DataError, match=message):
+        model.update(**change)
+    assert model.to_bytes() == before
+
+
+@KINDS
+def test_a_budget_bounds_the_file_or_names_the_least_size(members, hard):
+    _, texts, labels, _ = hard
+    assert len(Classifier(members).fit(texts, labels).to_bytes()) > 5000
+    assert 2000 < len(Classifier(members, max_size="5KB").fit(texts, labels).to_bytes()) <= 5000
+    with pytest.raises(OptionError, match="least possible size") as refusal:
+        Classifier(members, max_size=100).fit(texts, labels)
+    least = int(re.search(r"is ([\d,]+) bytes", str(refusal.value))[1].replace(",", ""))
+    assert len(Classifier(members, max_size=least).fit(texts, labels).to_bytes()) <= least
+    with pytest.raises(OptionError):
+        Classifier(members, max_size=least - 300).fit(texts, labels)
