@@ -3,17 +3,17 @@
 import random
 import zlib
 
+import lz4.block
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
 import ftcc_brotli
 import ftcc_gzip
 import ftcc_lz4
 import ftcc_zstd
-import lz4.block
-import pytest
-import zstandard
 from conftest import make_texts
-from hypothesis import given
-from hypothesis import strategies as st
-
 from ftcc_core import Classifier, CLibrary, PluginError, window_dictionary
 from ftcc_core.engine.spec import MemberSpec
 

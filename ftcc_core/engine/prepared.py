@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ ASSUMED_BYTES_PER_BYTE = 16
 ASSUMED_OVERHEAD = 300_000
 # Less work than this, in bytes of text, is done before threads would have started.
 BYTES_WORTH_THREADS = 20_000
+BYTES_A_CALL = 100
 LARGEST_SIZE = 1e15
 
 Job = tuple[int, list[bytes]]
@@ -29,7 +32,6 @@ class Prepared:
 
     def __init__(self, spec: MemberSpec, dictionaries: Sequence[bytes]) -> None:
         self._spec, self._dictionaries = spec, dictionaries
-        self._hook = "prepare" if spec.plugin.has("prepare") else "compress"
         self._kept: dict[int, Callable[[list[bytes]], Any]] = {}
         self._turns = [threading.Lock() for _ in dictionaries]
         self._budgeting = threading.Lock()
@@ -39,26 +41,31 @@ class Prepared:
         """The sizes of every job's texts, end to end."""
         if n_jobs > 1 and not (self._spec.plugin.description.thread_safe and _worth_threads(jobs)):
             n_jobs = 1
-        results = map_in_threads(self._run, jobs, n_jobs)
-        try:
-            if all(len(result) == len(texts) for result, (_, texts) in zip(results, jobs, strict=True)):
-                bits = np.concatenate(results, dtype=np.float64)
-                if bits.ndim == 1 and bits.min() >= 0 and bits.max() < LARGEST_SIZE:
-                    return bits
-        except (TypeError, ValueError):
-            pass
-        raise PluginError(
+        bits = np.concatenate(map_in_threads(self._run, jobs, n_jobs))
+        if not (bits.min() >= 0 and bits.max() < LARGEST_SIZE):
+            raise self._bad_sizes()
+        return bits
+
+    def _run(self, job: Job) -> np.ndarray:
+        number, texts = job
+        if not self._spec.plugin.has("prepare"):
+            compress = partial(call_for_bytes, self._spec, "compress", dictionary=self._dictionaries[number])
+            return np.array([8.0 * len(compress(data=text)) for text in texts])
+        with self._turns[number]:
+            result = (self._kept.get(number) or self._prepare(number))(texts)
+            try:
+                bits = np.array(result, np.float64)  # A copy, since the function may use its array again.
+            except (TypeError, ValueError):
+                raise self._bad_sizes() from None
+        if bits.shape != (len(texts),):
+            raise self._bad_sizes()
+        return bits
+
+    def _bad_sizes(self) -> PluginError:
+        return PluginError(
             f"Plugin {self._spec.plugin.name!r}: the function from prepare must return one size for each text, "
             "as a finite number of bits."
         )
-
-    def _run(self, job: Job) -> Any:
-        number, texts = job
-        if self._hook == "compress":
-            dictionary = self._dictionaries[number]
-            return [8 * len(call_for_bytes(self._spec, "compress", data=text, dictionary=dictionary)) for text in texts]
-        with self._turns[number]:
-            return (self._kept.get(number) or self._prepare(number))(texts)
 
     def _prepare(self, number: int) -> Callable[[list[bytes]], Any]:
         dictionary = self._dictionaries[number]
@@ -73,8 +80,8 @@ class Prepared:
 
 
 def _worth_threads(jobs: Sequence[Job]) -> bool:
-    done = 0
-    return any((done := done + len(text) + 100) > BYTES_WORTH_THREADS for _, texts in jobs for text in texts)
+    work = accumulate(len(text) + BYTES_A_CALL for _, texts in jobs for text in texts)
+    return any(done > BYTES_WORTH_THREADS for done in work)
 
 
 def call_for_bytes(spec: MemberSpec, hook: str, **arguments: Any) -> bytes:

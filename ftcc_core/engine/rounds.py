@@ -52,7 +52,7 @@ class Scorer:
     def spread(self, texts: list[bytes], truth: np.ndarray, n_jobs: int) -> float | None:
         """How far an unseen text's size strays among its own class's shards, for each √bit. None if too few tell."""
         ratios: list[float] = []
-        for index in np.flatnonzero((self._counts > 1) & truth.any(axis=0)):
+        for index in np.flatnonzero((self._counts > 1) & truth.any(axis=0)).tolist():
             batch = [texts[row] for row in np.flatnonzero(truth[:, index])]
             jobs = self._jobs(index, range(min(self._counts[index], SPREAD_SHARDS)), batch)
             bits = self._prepared.bits(jobs, n_jobs).reshape(len(jobs), -1)

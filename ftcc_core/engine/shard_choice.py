@@ -12,6 +12,7 @@ from ftcc_core.engine.rounds import Scorer
 from ftcc_core.engine.shard_training import flatten, size_bound, stated_reach, train_each_class
 from ftcc_core.engine.shards import joined_length
 from ftcc_core.engine.spec import MemberSpec
+from ftcc_core.errors import OptionError
 from ftcc_core.progress import task
 
 LARGEST_TRIED = 256_000
@@ -87,14 +88,17 @@ class Trials:
     def _candidates(self) -> list[int]:
         options = self._spec.options
         if options["shard"] != "auto":
+            if options["cpc"]:
+                raise OptionError(
+                    f"In the member {self._spec.text!r}: cpc and shard both say how to cut a class. Give one."
+                )
             return [options["shard"]]
         bound = size_bound(self._spec) or 0
         largest = LARGEST_TRIED if self._prepared else LARGEST_TRIED_UNPREPARED
+        largest = min(largest, stated_reach(self._spec) or largest)
         if bound:  # Such a dictionary can be drawn from more text than the compressor reaches.
             largest = max(LARGEST_TRIED, bound * STEP**3)
-        else:
-            largest = min(largest, stated_reach(self._spec) or largest)
-        sizes = [min(max(int(self._lengths.max()), 1), largest)]
+        sizes = [min(max(int(self._lengths.max()), SMALLEST_TRIED), largest)]
         smallest = max(SMALLEST_TRIED, self._lengths.mean() / MOST_SHARDS_A_CLASS, bound)
         while sizes[-1] // STEP >= smallest and self._corpus.has_held_out and not options["cpc"]:
             sizes.append(sizes[-1] // STEP)

@@ -31,7 +31,7 @@ def _with_stream(*arguments: Any) -> None:
     """Clearing a new stream takes longer than compressing a short text, so each thread keeps one."""
     if not hasattr(_per_thread, "stream"):
         _per_thread.stream = _new_stream(0)
-    _compress_each(*arguments, _per_thread.stream)
+    _compress_each(_per_thread.stream, *arguments)
 
 
 @kernel()
@@ -51,6 +51,7 @@ def _index(window: np.ndarray, level: int) -> np.ndarray:
 
 @kernel()
 def _compress_each(
+    stream: np.ndarray,
     data: np.ndarray,
     bounds: np.ndarray,
     output: np.ndarray,
@@ -58,7 +59,6 @@ def _compress_each(
     window: np.ndarray,
     index: np.ndarray,
     level: int,
-    stream: np.ndarray,
 ) -> None:
     for i in range(len(lengths)):
         reset_stream(stream.ctypes.data, level)

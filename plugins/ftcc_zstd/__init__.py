@@ -11,6 +11,7 @@ TRAINED_MAGIC = b"\x37\xa4\x30\xec"  # Not UTF-8, so no text starts with it.
 TRAINED_SEGMENT_BYTES = 200
 # A batch call sets up a context of its own, which costs about as much as compressing this much text.
 BYTES_WORTH_A_BATCH_CALL = 4000
+BYTES_A_CALL = 100
 CONTEXT_BYTES = 150_000
 
 
@@ -72,7 +73,8 @@ class Sizer:
         self.nbytes = 2 * len(dictionary) + 5 * 2**parameters.hash_log + 4 * 2**parameters.chain_log + CONTEXT_BYTES
 
     def __call__(self, texts: Sequence[bytes]) -> list[int]:
-        if sum(map(len, texts)) + 100 * len(texts) < BYTES_WORTH_A_BATCH_CALL or not any(texts):
+        total = sum(map(len, texts))
+        if not total or total + BYTES_A_CALL * len(texts) < BYTES_WORTH_A_BATCH_CALL:  # A batch call needs some text.
             return [8 * len(self.compressor.compress(text)) for text in texts]
         frames = self.compressor.multi_compress_to_buffer(list(texts))  # It runs without the GIL.
-        return [8 * len(frame) for frame in frames]
+        return [8 * len(frames[index]) for index in range(len(frames))]

@@ -1,0 +1,248 @@
+"""How the engine cuts, trains and scores a compressor that has a dictionary for each shard."""
+
+import threading
+import time
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from conftest import TOPICS, make_texts
+from ftcc_core import Classifier, Description, OptionError, PluginError, hookimpl, register_plugin
+from ftcc_core.engine.sharded import ShardedMember
+
+CODECS = ["zstd", "brotli", "lz4", "gzip"]
+pytestmark = pytest.mark.usefixtures("own_plugins")
+
+
+class Bare:
+    """Two hooks, and a record of how they were called."""
+
+    def __init__(self):
+        self.shards, self.compressions, self.threads = [], 0, set()
+
+    @hookimpl
+    def train_dictionary(self, samples, max_bytes):
+        self.shards.append(samples)
+        return b"\n".join(samples)[:max_bytes]
+
+    @hookimpl
+    def compress(self, data, dictionary):
+        self.compressions += 1
+        self.threads.add(threading.get_ident())
+        compressor = zlib.compressobj(wbits=-15, zdict=dictionary)
+        return compressor.compress(data) + compressor.flush()
+
+
+def registered(plugin):
+    register_plugin("mine", plugin)
+    return plugin
+
+
+def member_of(model):
+    return model.ensemble_.members[0]
+
+
+def dictionaries_by_class(model):
+    member = member_of(model)
+    ends = np.cumsum(member.layout["counts"])
+    return [member.dictionaries[end - count : end] for end, count in zip(ends, member.layout["counts"], strict=True)]
+
+
+@pytest.fixture(scope="module")
+def many():
+    return make_texts(200)
+
+
+def test_two_hooks_train_save_and_update(tickets, new_tickets):
+    registered(Bare())
+    model = Classifier.load(Classifier("mine").fit(*tickets).to_bytes())
+    assert model.score(*new_tickets) > 0.9
+    before = dictionaries_by_class(model)
+    model.update(*make_texts(40, topics={"weather": "rain storm sunny cloudy forecast thunder breeze"}))
+    assert dictionaries_by_class(model)[:3] == before
+    assert model.classify("sunny forecast with thunder storm").label == "weather"
+
+
+def test_shards_are_equal_whole_characters_and_cover_the_class():
+    plugin = registered(Bare())
+    texts = [f"<{row}>" + "账单é" * (row % 9) for row in range(300)] + ["长" * 2000, "other"]
+    model = Classifier("mine:shard=700").fit(texts, ["a"] * 301 + ["b"])
+    large, small = dictionaries_by_class(model)
+    assert small == [b"other"]
+    assert all(700 - 6 <= len(shard) <= 700 for shard in large)
+    assert 0 <= 700 * len(large) - len("\n".join(texts[:-1]).encode()) < 700
+    assert all(sample.decode() for shard in plugin.shards for sample in shard)
+    assert sum(f"<{row}>".encode() in b"".join(large) for row in range(300)) >= 300 - len(large)
+
+
+def test_a_size_is_the_mean_over_shards(tickets):
+    plugin = registered(Bare())
+    model, text = Classifier("mine:shard=900,handicaps=false").fit(*tickets), "refund my invoice please"
+    means = [
+        np.mean([8 * len(plugin.compress(text.encode(), one)) for one in own]) for own in dictionaries_by_class(model)
+    ]
+    assert model.sizes([text])[0][0] == pytest.approx(means)
+
+
+def test_cpc_gives_the_published_chunks():
+    texts = [f"text {row}" for row in range(9)]
+    model = Classifier("gzip:cpc=3").fit(texts, ["a"] * 7 + ["b"] * 2)
+    chunks = [[0, 1, 2], [3, 4, 5], [6], [7], [8]]
+    assert member_of(model).dictionaries == ["\n".join(texts[row] for row in chunk).encode() for chunk in chunks]
+    with pytest.raises(OptionError, match="cpc and shard"):
+        Classifier("gzip:cpc=3,shard=1KB").fit(texts, ["a"] * 7 + ["b"] * 2)
+
+
+def test_automatic_shards_stay_within_reach_and_cpc_reports_what_does_not():
+    texts, labels = make_texts(500)
+    automatic, published = Classifier("gzip").fit(texts, labels), Classifier("gzip:cpc=1").fit(texts, labels)
+    assert max(map(len, member_of(automatic).dictionaries)) <= 32_506
+    assert not any("unused" in note for note in member_of(automatic).notes())
+    unused = sum(len(dictionary) - 32_506 for dictionary in member_of(published).dictionaries)
+    assert any(note.startswith(f"{unused:,} bytes") for note in member_of(published).notes())
+
+
+@pytest.mark.parametrize("codec", CODECS)
+@pytest.mark.parametrize("options", ["", "cpc=5", "cpc=5,size=trained", "size=trained", "size=300", "shard=256"])
+def test_a_class_with_one_text_neither_fails_nor_takes_over(codec, options, tickets, new_tickets):
+    rare = "thunder storm forecast with heavy rain and cloudy skies"
+    model = Classifier(f"{codec}:{options}").fit([*tickets[0], rare, ""], [*tickets[1], "weather", "empty"])
+    assert model.score(*new_tickets) > 0.85
+    assert model.predict([rare]) == ["weather"]
+
+
+@pytest.mark.parametrize("member", ["mine", "zstd:cpc=4", "gzip:size=trained", "lz4:shard=1KB"])
+def test_max_size_bounds_the_model(member, many, new_tickets):
+    registered(Bare())
+    model = Classifier(member, max_size=5000).fit(*many)
+    assert len(model.to_bytes()) <= 5000
+    assert model.score(*new_tickets) > 0.9
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_neither_threads_nor_batch_nor_memory_change_anything(codec, many):
+    texts = [*make_texts(60, seed=2)[0], "", "invoice parcel password", "invoice " * 9000]
+    alone, threaded = (Classifier(f"{codec}:shard=2KB", n_jobs=jobs).fit(*many) for jobs in (1, 3))
+    assert alone.to_bytes() == threaded.to_bytes()
+    expected = member_of(alone).sizes(texts)
+    assert np.array_equal([member_of(alone).sizes([text])[0] for text in texts], expected)
+    with ThreadPoolExecutor(4) as pool:
+        for sizes in pool.map(lambda _: member_of(threaded).sizes(texts, None, 3), range(8)):
+            assert np.array_equal(sizes, expected)
+    assert np.array_equal(member_of(Classifier(f"{codec}:shard=2KB,memory=0").fit(*many)).sizes(texts), expected)
+
+
+@pytest.mark.parametrize("safe", [False, True])
+def test_threads_are_used_only_where_the_plugin_says_so(safe, tickets):
+    class Declared(Bare):
+        @hookimpl
+        def describe(self):
+            return Description(thread_safe=safe)
+
+        @hookimpl
+        def compress(self, data, dictionary):
+            time.sleep(0)
+            return super().compress(data, dictionary)
+
+    plugin = registered(Declared())
+    Classifier("mine:cpc=2", n_jobs=2).fit(*tickets).predict(tickets[0] * 3)
+    assert (len(plugin.threads) > 1) == safe
+
+
+def test_prepared_dictionaries_keep_to_the_memory_budget(many):
+    alive = set()
+
+    class Sizer:
+        nbytes = 1000
+
+        def __call__(self, texts):
+            return [len(text) for text in texts]
+
+        def __del__(self):
+            alive.discard(id(self))
+
+    class Preparing(Bare):
+        @hookimpl
+        def prepare(self):
+            alive.add(id(sizer := Sizer()))
+            return sizer
+
+    registered(Preparing())
+    model = Classifier("mine:cpc=10,memory=4500").fit(*many)
+    model.sizes(many[0][:5])
+    assert len(alive) == 4
+
+
+def test_rounds_spare_most_compressions_and_keep_the_labels(many):
+    plugin, texts = registered(Bare()), make_texts(50, seed=3)[0]
+    labels, work = {}, {}
+    for member in ("mine:cpc=10", "mine:cpc=10,margin=off"):
+        model = Classifier(member).fit(many[0][:300], many[1][:300])
+        plugin.compressions = 0
+        labels[member], work[member] = model.predict(texts), plugin.compressions
+    assert labels["mine:cpc=10"] == labels["mine:cpc=10,margin=off"]
+    assert 3 * work["mine:cpc=10"] < work["mine:cpc=10,margin=off"] == 30 * len(texts)
+
+
+def test_only_shortlisted_classes_are_scored(tickets):
+    plugin = registered(Bare())
+    member, texts = member_of(Classifier("mine:cpc=2").fit(*tickets)), tickets[0][:3]
+    shortlist = np.array([[True, False, True], [False, False, False], [False, True, False]])
+    everything = member.exact_sizes(texts)
+    plugin.compressions = 0
+    assert np.array_equal(member.exact_sizes(texts, shortlist)[shortlist], everything[shortlist])
+    assert plugin.compressions == 6
+    assert np.isfinite(member.sizes(texts, shortlist)).all()
+    assert member.sizes(()).shape == (0, 3)
+
+
+def test_handicaps_undo_a_class_that_compresses_everything_worse(many):
+    class Biased(Bare):
+        @hookimpl
+        def compress(self, data, dictionary):
+            packed = super().compress(data, dictionary) * 10
+            return packed + packed[: len(packed) * 7 // 10] * (dictionary.count(b"invoice") > 0)
+
+    registered(Biased())
+    test = make_texts(60, seed=4)
+    plain, corrected = (Classifier(f"mine:shard=3KB,handicaps={on}").fit(*many) for on in (False, True))
+    assert np.argmin(member_of(corrected).layout["handicaps"]) == list(TOPICS).index("billing")
+    assert corrected.score(*test) > plain.score(*test) + 0.02
+
+
+def test_with_several_labels_no_class_is_dropped(many):
+    texts, labels = many
+    model = Classifier("lz4:shard=2KB").fit(texts, [[one, "money"] if one == "billing" else [one] for one in labels])
+    assert np.array_equal(member_of(model).sizes(texts[:20]), member_of(model).exact_sizes(texts[:20]))
+    assert model.predict(["refund the overdue invoice payment"]) == [["billing", "money"]]
+
+
+@pytest.mark.parametrize(
+    ("hook", "result", "message"),
+    [
+        ("train_dictionary", "text", "must return bytes, not str"),
+        ("train_dictionary", bytes(501), "max_bytes was 500"),
+        ("compress", 7, "must return bytes, not int"),
+        ("reach", -1, "positive int"),
+        ("prepare", lambda texts: [8], "one size for each text"),
+        ("prepare", lambda texts: [np.nan] * len(texts), "finite"),
+        ("prepare", lambda texts: [b"packed"] * len(texts), "number of bits"),
+        ("prepare", None, "failed in prepare"),
+    ],
+)
+def test_a_wrong_result_names_the_plugin_and_the_fault(hook, result, message, tickets):
+    registered(type("Faulty", (Bare,), {hook: hookimpl(lambda self: result)})())
+    with pytest.raises(PluginError, match=f"'mine'.*{message}"):
+        Classifier("mine:size=500").fit(*tickets)
+
+
+def test_a_damaged_layout_is_refused(tickets):
+    member = member_of(Classifier("gzip:cpc=2").fit(*tickets))
+    junk = ["1", -1, float("nan"), True, [], [2, 2], [2, 2, "2"], [7, -2, 1], [10**30] * 3, [float("inf")] * 3]
+    layouts = [member.layout | {name: value} for name in member.layout for value in junk]
+    layouts += [{key: value for key, value in member.layout.items() if key != name} for name in member.layout]
+    for layout in [*layouts, member.layout | {"counts": [2, 2, 3]}, None]:
+        with pytest.raises(ValueError, match="do not fit"):
+            ShardedMember(member.spec, 3, member.dictionaries, layout)
