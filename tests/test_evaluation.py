@@ -12,6 +12,7 @@ from conftest import make_texts
 from ftcc_core import Classifier, DataError, OptionError, evaluate
 from ftcc_core.cli.app import run
 from ftcc_core.evaluation import metrics
+from ftcc_core.tables.write import write_records
 
 
 @pytest.fixture(scope="module")
@@ -144,3 +145,17 @@ def test_the_report_is_written(hard, tmp_path):
     folder, page = hard[-1], tmp_path / "report.html"
     assert run(["evaluate", str(folder / "model.ftcc"), str(folder / "test.csv"), "--report", str(page)]) == 0
     assert "shipping" in page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.bool_, np.float64, np.str_, bool])
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_json_takes_labels_of_any_type(tickets, tmp_path, capsys, kind, suffix):
+    labels = [kind(label == "billing") for label in tickets[1]]
+    model, data = str(tmp_path / "model.ftcc"), tmp_path / f"data.{suffix}"
+    Classifier().fit(tickets[0], labels).save(model)
+    typed = [*np.array(labels).tolist()[:-1], 9.5]
+    write_records(data, [{"text": text, "label": label} for text, label in zip(tickets[0], typed, strict=True)])
+    assert run(["evaluate", model, str(data), "--json", "--precision", "0.9"]) == 0
+    assert json.loads(capsys.readouterr().out)["unseen"] == {"9.5": 1}
+    assert run(["explain", model, "-t", "invoice refund", "--data", str(data), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["texts"][0]["label"] == labels[0]

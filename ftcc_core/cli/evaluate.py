@@ -1,6 +1,7 @@
 """`ftcc evaluate`."""
 
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,7 +48,10 @@ def evaluate(
     jobs: Jobs = 1,
 ) -> None:
     """Score a model on labelled texts that it was not trained on."""
+    from msgspec import to_builtins
+
     from ftcc_core.evaluation.evaluate import evaluate as evaluated
+    from ftcc_core.model_file import plain
 
     if (output or per_class or fallback is not None) and not (output and precision is not None):
         raise OptionError("To keep thresholds in a model, give both --precision and -o.")
@@ -69,7 +73,7 @@ def evaluate(
 
     shortlisted = replace(found, confusions=found.confusions[:top], mistakes=found.mistakes[:top])
     if as_json:
-        show_json(asdict(shortlisted))
+        show_json(to_builtins(shortlisted, enc_hook=plain))
     else:
         _show(shortlisted, model.multi_label_)
     if report:
@@ -109,10 +113,8 @@ def _show(found: "Evaluation", multi_label: bool) -> None:
     if found.kept:
         kept = f"coverage {found.kept['coverage']:.3f} and {measure} {found.kept['accuracy']:.3f}"
         show(f"These figures answer every text. The model's own thresholds give {kept}.")
-    _section(
-        "Classes", ["class", "precision", "recall", "F1", "texts"], [[*vars(row).values()] for row in found.classes]
-    )
-    _section("Most confused", ["label", "predicted", "texts"], [[*vars(row).values()] for row in found.confusions])
+    _section("Classes", ["class", "precision", "recall", "F1", "texts"], [*map(astuple, found.classes)])
+    _section("Most confused", ["label", "predicted", "texts"], [*map(astuple, found.confusions)])
     _section(f"{measure.capitalize()} against coverage", cut_header, [_cut(cut) for cut in found.coverage[::-2]])
     _section(
         "Most confident mistakes (often wrong labels)",
@@ -128,16 +130,17 @@ def _show(found: "Evaluation", multi_label: bool) -> None:
         _section(f"Thresholds for a precision of {thresholds.precision}", ["class", *cut_header], rows)
 
 
-def _section(title: str, header: list[str], rows: list[list[Any]]) -> None:
+def _section(title: str, header: list[str], rows: Sequence[Sequence[Any]]) -> None:
     if rows:
         show()
         show_table(header, rows, title)
 
 
 def _cut(cut: "Cut | None") -> list[Any]:
-    return (
-        [f"{cut.min_confidence:.4f}", cut.coverage, cut.accuracy, cut.count] if cut else ["out of reach", 0.0, None, 0]
-    )
+    if cut is None:
+        return ["out of reach", 0.0, None, 0]
+    # Rounded down, so that the printed threshold still answers these texts.
+    return [f"{int(cut.min_confidence * 10_000) / 10_000:.4f}", cut.coverage, cut.accuracy, cut.count]
 
 
 def _names(label: Any) -> str:

@@ -1,6 +1,6 @@
 """`ftcc explain`."""
 
-from dataclasses import asdict, astuple
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -39,7 +39,10 @@ def explain(
     as_json: JsonFlag = False,
 ) -> None:
     """Show why a text got its label, or the phrases that tell each class."""
+    from msgspec import to_builtins
+
     from ftcc_core.evaluation.phrases import telling_phrases
+    from ftcc_core.model_file import plain
     from ftcc_core.tables.labels import match_labels
 
     if not texts and not data_path:
@@ -56,8 +59,9 @@ def explain(
         phrases = phrases if only is None else {label: phrases[label]}
 
     if as_json:
-        classes = [{"label": name, "phrases": list(map(asdict, found))} for name, found in phrases.items()]
-        show_json({"texts": [_plain(text, found) for text, found in reasons], "classes": classes})
+        classes = [{"label": name, "phrases": found} for name, found in phrases.items()]
+        result = {"texts": [_named(text, found) for text, found in reasons], "classes": classes}
+        show_json(to_builtins(result, enc_hook=plain))
         return
     for text, found in reasons:
         _show(text, found, top)
@@ -71,7 +75,7 @@ def _explanations(model: "Classifier", text: str, label: Any) -> list["Explanati
     return [model.explain(text, each) for each in given or [label]]
 
 
-def _plain(text: str, found: "Explanation") -> dict[str, Any]:
+def _named(text: str, found: "Explanation") -> dict[str, Any]:
     members = [{**member._asdict(), "spans": [span._asdict() for span in member.spans]} for member in found.members]
     return {"text": text, **found._asdict(), "members": members}
 
