@@ -24,31 +24,43 @@ SHORTLIST_LENGTH = 4
 # A text's strangeness is how many standard deviations worse than held-out texts it compresses, plus twice as many as
 # its evidence falls short. At STRANGE it is half trusted.
 STRANGE, STRANGE_SLOPE, EVIDENCE_WEIGHT = 4.5, 2.0, 2.0
-EXTREME = 1e300
+EXTREME, LARGEST_INTEGER = 1e300, 2**63 - 1
 SQUARINGS = 12
 
 # Plain loops compile several times as fast as array expressions, and steps that allocate nothing count no references.
-_ORDER_FREE = {"nnan", "nsz", "ninf"}
-step = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True, fastmath=_ORDER_FREE)
+step = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True)
 
 
 @step
-def _smallest(values: np.ndarray, count: int) -> float:
-    least = EXTREME
+def _mirrored(bits: int) -> int:
+    """Makes a float's bits sort as the float does, and undoes that. LLVM vectorises the least of integers only."""
+    return bits ^ (bits >> 63 & LARGEST_INTEGER)
+
+
+@step
+def _rank(value: float) -> int:
+    return _mirrored(np.float64(value).view(np.int64))
+
+
+@step
+def _smallest(values: np.ndarray, count: int, sign: float) -> float:
+    least = LARGEST_INTEGER
     for c in range(count):
-        least = min(least, values[c])
-    return least
+        least = min(least, _rank(sign * values[c]))
+    return np.int64(_mirrored(least)).view(np.float64)
 
 
 @step
-def _largest(values: np.ndarray) -> float:
-    most = -EXTREME
-    for c in range(len(values)):
-        most = max(most, values[c])
-    return most
+def _least_size(sizes: np.ndarray, classes: int) -> float:
+    return _smallest(sizes, classes, 1.0)
 
 
 @step
+def _largest(scores: np.ndarray) -> float:
+    return -_smallest(scores, len(scores), -1.0)
+
+
+@kernel(_nrt=False, fastmath={"reassoc"})
 def _total(values: np.ndarray) -> float:
     total = 0.0
     for c in range(len(values)):
@@ -59,11 +71,11 @@ def _total(values: np.ndarray) -> float:
 @step
 def _choose(scores: np.ndarray, boosts: np.ndarray) -> int:
     """The first of the best classes. Two reductions vectorise, where one loop that kept a place would not."""
-    most, best = -EXTREME, len(scores) - 1
+    most, best = -LARGEST_INTEGER, len(scores) - 1
     for c in range(len(scores)):
-        most = max(most, scores[c] + boosts[c])
+        most = max(most, _rank(scores[c] + boosts[c]))
     for c in range(len(scores)):
-        best = min(best, c if scores[c] + boosts[c] >= most else len(scores))
+        best = min(best, c if _rank(scores[c] + boosts[c]) == most else len(scores))
     return best
 
 
@@ -95,7 +107,7 @@ def shortlists(sizes: np.ndarray, member: np.ndarray, listed: np.ndarray) -> Non
     """Marks the classes that the scout leaves open, texts × classes: none where it is sure of one."""
     scores = np.empty(sizes.shape[1])
     for text in range(len(sizes)):
-        _scale(sizes[text], member, _smallest(sizes[text], len(scores)), scores)
+        _scale(sizes[text], member, _least_size(sizes[text], len(scores)), scores)
         floor, count = _shortlist_floor(scores), 0
         for score in scores:
             count += score >= floor
@@ -108,7 +120,7 @@ def _scale_members(sizes: np.ndarray, members: np.ndarray, scout: int, each: np.
     """Off the scout's shortlist, the other members' sizes are not read: they agree with it, below all that is on it."""
     classes = each.shape[1]
     for m in range(len(members)):
-        _scale(sizes[m], members[m], _smallest(sizes[m], classes), each[m])
+        _scale(sizes[m], members[m], _least_size(sizes[m], classes), each[m])
     floor = _shortlist_floor(each[scout]) if scout >= 0 else 0.0
     for m in range(len(members) if scout >= 0 else 0):
         if m == scout:
@@ -223,7 +235,9 @@ def _decide(sizes: np.ndarray, length: int, table: tuple, each: np.ndarray, out:
     best = _choose(out, offsets[BOOST])
     evidence = _largest(out) - _total(out) / len(out)
     _to_probabilities(out, settings)
-    return best, out[best] * _familiarity(_smallest(sizes[int(settings[JUDGE])], len(out)), length, evidence, settings)
+    return best, out[best] * _familiarity(
+        _least_size(sizes[int(settings[JUDGE])], len(out)), length, evidence, settings
+    )
 
 
 @kernel()

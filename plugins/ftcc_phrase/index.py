@@ -43,9 +43,16 @@ def _slot(hash: uint64, pilot: uint16, shift: uint64) -> uint64:
 
 
 @step
-def find(index: Index, hash: uint64, otherwise: uint32) -> uint32:
-    slot = index.slots[_slot(hash, index.pilots[hash >> index.shift + SLOTS_A_BUCKET], index.shift)]
-    return choose(uint32(slot >> HALF) == uint32(hash), uint32(slot), uint32(otherwise))
+def locate(index: Index, hash: uint64) -> uint64:
+    """A probe: the only slot that can hold the key, above the key's tag."""
+    slot = _slot(hash, index.pilots[hash >> index.shift + SLOTS_A_BUCKET], index.shift)
+    return slot << HALF | uint64(uint32(hash))
+
+
+@step
+def fetch(index: Index, probe: uint64, otherwise: uint32) -> uint32:
+    slot = index.slots[probe >> HALF]
+    return choose(uint32(slot >> HALF) == uint32(probe), uint32(slot), uint32(otherwise))
 
 
 @kernel(_nrt=False)

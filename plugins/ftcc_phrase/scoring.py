@@ -11,7 +11,7 @@ from numpy import float64, int8, int32, int64, uint8, uint16, uint32, uint64
 
 from ftcc_core import kernel
 from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, SPARSE_WIDTH, SYMBOL_BITS
-from ftcc_phrase.index import Index, find, hashed, hashed_pair
+from ftcc_phrase.index import Index, fetch, hashed, hashed_pair, locate
 from ftcc_phrase.machine import (
     WHOLE_LANES,
     Pointer,
@@ -60,6 +60,7 @@ class Work(NamedTuple):
     """Of each entry: 0 for `START`, and `t + 1` for token `t`."""
     rows: Pointer
     weights: Pointer
+    probes: Pointer
     totals: Pointer
     stamps: Pointer
     """Marks the symbols that this text has used."""
@@ -67,13 +68,13 @@ class Work(NamedTuple):
 
 @step
 def _bytes_for(room: int, tables: np.ndarray) -> int:
-    return 38 * room + 4 * (tables[CLASSES] + WHOLE_LANES) + tables[SYMBOLS]
+    return 54 * room + 4 * (tables[CLASSES] + WHOLE_LANES) + tables[SYMBOLS]
 
 
 @step
 def _lay_out(address: int, room: int, tables: np.ndarray) -> Work:
     """For `room` folded letters. Each starts at most one token and two n-grams."""
-    entries, positions, totals = address + 14 * room, address + 26 * room, address + 38 * room
+    entries, positions, totals = address + 14 * room, address + 26 * room, address + 54 * room
     return Work(
         pointer(address, uint8),
         pointer(address + room, int32),
@@ -84,6 +85,7 @@ def _lay_out(address: int, room: int, tables: np.ndarray) -> Work:
         pointer(positions, int32),
         pointer(entries, uint32),  # Rows and weights take the place of what they come from.
         pointer(positions, int32),
+        pointer(address + 38 * room, uint64),
         pointer(totals, int32),
         pointer(totals + 4 * (tables[CLASSES] + WHOLE_LANES), uint8),
     )
@@ -100,7 +102,11 @@ def _look_up_words(tables: np.ndarray, tokens: int, work: Work) -> None:
     work.entries[0] = tables[START_ENTRY]
     for token in range(tokens):
         key = word_key(work.letters, int64(work.starts[token]), int64(work.starts[token + 1]))
-        work.entries[token + 1] = find(index, hashed(key), escape)
+        work.probes[token] = key
+    for token in range(tokens):
+        work.probes[token] = locate(index, hashed(work.probes[token]))
+    for token in range(tokens):
+        work.entries[token + 1] = fetch(index, work.probes[token], escape)
 
 
 @step
@@ -108,12 +114,13 @@ def _look_up_pairs(tables: np.ndarray, tokens: int, work: Work) -> int:
     """Puts a pair in the place of its second word. Lists the unknown words on the way, and returns their number."""
     index, previous, unknown = _index_at(tables, PAIRS), uint64(work.entries[0] & SYMBOL), 0
     for token in range(tokens):
-        entry = work.entries[token + 1]
-        word = uint64(entry & SYMBOL)
-        work.entries[token + 1] = find(index, hashed_pair(previous, word), entry)
+        word = uint64(work.entries[token + 1] & SYMBOL)
+        work.probes[token] = locate(index, hashed_pair(previous, word))
         work.unknown[unknown] = token
         unknown += word == ESCAPE
         previous = word
+    for token in range(tokens):
+        work.entries[token + 1] = fetch(index, work.probes[token], work.entries[token + 1])
     for position in range(0, tokens + 1, WHOLE_LANES):
         store(work.positions, position, add_scaled(lanes_of(int32(position)), load_lanes(_COUNTING, 0), 1))
     return unknown
@@ -141,11 +148,10 @@ def _look_up_grams(tables: np.ndarray, filled: int, count: int, work: Work) -> i
     """One loop over all unknown words. An n-gram that runs from one into the next is in no dictionary."""
     index = _index_at(tables, GRAMS)
     for at in range(filled):
-        work.entries[count + 2 * at] = find(index, hashed(gram_key(work.spelled, at, SHORT_GRAM)), uint32(0))
-        work.entries[count + 2 * at + 1] = find(index, hashed(gram_key(work.spelled, at, LONG_GRAM)), uint32(0))
-    first = count
+        work.probes[2 * at] = locate(index, hashed(gram_key(work.spelled, at, SHORT_GRAM)))
+        work.probes[2 * at + 1] = locate(index, hashed(gram_key(work.spelled, at, LONG_GRAM)))
     for at in range(2 * filled):
-        entry = work.entries[first + at]
+        entry = fetch(index, work.probes[at], uint32(0))
         work.entries[count], work.positions[count] = entry, work.owners[at >> 1]
         count += entry != 0
     return count
