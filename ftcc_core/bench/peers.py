@@ -1,7 +1,6 @@
 """Other ways to classify text, each from its own library, to be measured beside ftcc."""
 
 import gzip
-import pickle
 import re
 import tempfile
 from collections import Counter
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ftcc_core.bench.measure import Contestant
+from ftcc_core.bench.scikit_peers import bayes, logistic, neighbours, svm
 from ftcc_core.bench.splits import is_multi_label
 from ftcc_core.engine.spec import split_member
 from ftcc_core.errors import DataError, OptionError
@@ -80,81 +80,6 @@ class FastText(Contestant):
     def size(self) -> int:
         rows = len(self.model.words) + self.model.bucket + len(self.labels)
         return int(4 * rows * self.model.get_dimension() + sum(len(utf8(word)) for word in self.model.words))
-
-
-def sklearn(name: str, *arguments: Any, **options: Any) -> Any:
-    module, _, maker = name.rpartition(".")
-    return getattr(require(f"sklearn.{module}", "peers"), maker)(*arguments, **options)
-
-
-class Scikit(Contestant):
-    """Feature steps and an estimator. With several labels a text, it always gives at least the best one."""
-
-    def __init__(self, steps: list[Any], estimator: Any, one_against_rest: bool = True) -> None:
-        self.features = sklearn("pipeline.make_pipeline", *steps)
-        self.estimator, self.one_against_rest = estimator, one_against_rest
-
-    def fit(self, texts: list[str], labels: list[Any]) -> None:
-        self.multi_label = is_multi_label(labels)
-        encoder = sklearn("preprocessing.MultiLabelBinarizer" if self.multi_label else "preprocessing.LabelEncoder")
-        targets = encoder.fit_transform(labels)
-        self.labels = encoder.classes_
-        if self.multi_label and self.one_against_rest:
-            self.estimator = sklearn("multiclass.OneVsRestClassifier", self.estimator)
-        self.estimator.fit(self.features.fit_transform(texts, targets), targets)
-
-    def predict(self, texts: list[str]) -> list[Any]:
-        features = self.features.transform(texts)
-        if not self.multi_label:
-            return self.labels[self.estimator.predict(features)].tolist()
-        if not self.one_against_rest:
-            scores = np.column_stack([1 - no_yes[:, 0] for no_yes in self.estimator.predict_proba(features)]) - 0.5
-        elif hasattr(self.estimator, "decision_function"):
-            scores = self.estimator.decision_function(features)
-        else:
-            scores = self.estimator.predict_proba(features) - 0.5
-        chosen = scores > 0
-        chosen[np.arange(len(texts)), scores.argmax(axis=1)] = True
-        return [self.labels[row].tolist() for row in chosen]
-
-    def top_probability(self, texts: list[str]) -> np.ndarray | None:
-        if self.multi_label or not hasattr(self.estimator, "predict_proba"):
-            return None
-        return self.estimator.predict_proba(self.features.transform(texts)).max(axis=1)
-
-    def size(self) -> int:
-        return len(pickle.dumps((self.features, self.estimator)))
-
-
-def tf_idf(**features: Any) -> Any:
-    return sklearn("feature_extraction.text.TfidfVectorizer", sublinear_tf=True, **features)
-
-
-def term_merits(features: Any, targets: np.ndarray) -> np.ndarray:
-    """Chi-square, weighted by frequency: alone, it fills a short list with the words of the rarest classes."""
-    return sklearn("feature_selection.chi2", features, targets)[0] * np.sqrt(np.ravel((features > 0).sum(axis=0)))
-
-
-def best_terms(terms: int) -> list[Any]:
-    selector = sklearn("feature_selection.SelectKBest", term_merits, k=terms)
-    return [tf_idf(), selector, sklearn("preprocessing.Normalizer")]
-
-
-def svm(**features: Any) -> Contestant:
-    return Scikit([tf_idf(**features)], sklearn("svm.LinearSVC", random_state=0))
-
-
-def logistic() -> Contestant:
-    return Scikit([tf_idf()], sklearn("linear_model.LogisticRegression", C=20, max_iter=300))
-
-
-def bayes(terms: int) -> Contestant:
-    return Scikit(best_terms(terms), sklearn("naive_bayes.MultinomialNB", alpha=0.1))
-
-
-def neighbours(terms: int, k: int) -> Contestant:
-    estimator = sklearn("neighbors.KNeighborsClassifier", k, metric="cosine")
-    return Scikit(best_terms(terms), estimator, one_against_rest=False)
 
 
 class OneByOne(Contestant):

@@ -93,21 +93,16 @@ class Race:
         advance(1)
         live = self._finished()
         for number, (fold, most) in enumerate(ROUNDS):
-            if fold not in self.runners[DEFAULT].folds and self.runners[DEFAULT].failure:
+            if self.runners[DEFAULT].failure:
                 break
             live = self._promising(live)[:most]
-            new = (
-                candidates.offspring([cell for cell in live if self._merit(cell) > 0])
-                if number < BREEDING_ROUNDS
-                else []
-            )
-            new = [cell for cell in new if cell not in self.runners]
-            live, reserve = self._affordable([*live[:2], *new, *live[2:]], max(FOLDS - 1 - number, 1))
+            if number < BREEDING_ROUNDS:
+                bred = candidates.offspring([cell for cell in live if self._merit(cell) > 0])
+                live[2:2] = [cell for cell in bred if cell not in self.runners]
+            live, reserve = self._affordable(live, max(FOLDS - 1 - number, 1))
             if not live:
                 break
-            due = [
-                cell for cell in [DEFAULT, *live] if cell not in self.runners or fold not in self.runners[cell].folds
-            ]
+            due = [cell for cell in [DEFAULT, *live] if fold not in self.runners.get(cell, Runner(cell)).folds]
             self._round(jobs_for(fold, due), self.deadline - reserve, 2 * cell_seconds)
             advance(1)
 

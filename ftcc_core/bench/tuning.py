@@ -94,7 +94,8 @@ def tune(
     default, cpu = cpu_seconds(lambda: trained(DEFAULT))
     took = time.time() - start
 
-    race, verdict = None, "Kept the default: no rival is better beyond noise."
+    bounded = "" if max_latency_ms is None else " within the latency bound"
+    race, verdict = None, f"Kept the default: no rival{bounded} is better beyond noise."
     if deadline - time.time() < LEAST_FITS * took:
         verdict = f"Kept the default: it takes {took:.1f} s to train, which leaves no time to search. Allow more."
     elif len(np.unique(originals(listed))) < 2 * FOLDS:

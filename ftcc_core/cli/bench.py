@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -80,8 +79,8 @@ def bench(
         if not equals:
             raise OptionError(f"Cannot read --vary {option}. Write an option and its values, as in shard=8KB,64KB.")
         grid.setdefault(option.strip(), []).extend(_values([values]))
-    load = partial(load_dataset, test_share=test_share, folds=folds, in_order=in_order, seed=seed, **vars(reading))
-    datasets = [load(source).sampled(sample, seed) for source in sources]
+    how = vars(reading) | {"test_share": test_share, "folds": folds, "in_order": in_order, "seed": seed}
+    datasets = [load_dataset(source, **how).sampled(sample, seed) for source in sources]
 
     folder = cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ftcc", "bench")
     found = benchmark(

@@ -57,7 +57,7 @@ class Runs:
             code += [ROOT / "ftcc_core" / name for name in ("classifier.py", "representation.py", "bench/workbench.py")]
             rows += benchmark(data, members, cache=self._folder(code)).rows
         if peers:
-            rows += benchmark(data, [], peers=peers, cache=self._folder([ROOT / "ftcc_core/bench/peers.py"])).rows
+            rows += benchmark(data, [], peers=peers, cache=self._folder([*ROOT.glob("ftcc_core/bench/*peers.py")])).rows
         if failed := [f"{row.model} failed on {row.data}: {row.error}" for row in rows if row.error]:
             sys.exit("\n".join(failed))
         return {row.model: row for row in rows}
