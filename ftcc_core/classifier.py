@@ -9,7 +9,17 @@ from typing import Any, Self
 import numpy as np
 
 from ftcc_core import container, model_file
-from ftcc_core.answers import Decision, Decisions, Policy, Threshold, band_edges, class_weights, confidence_floors, joined, only_of
+from ftcc_core.answers import (
+    Decision,
+    Decisions,
+    Policy,
+    Threshold,
+    band_edges,
+    class_weights,
+    confidence_floors,
+    joined,
+    only_of,
+)
 from ftcc_core.atomic import atomic_write
 from ftcc_core.engine.corpus import Corpus
 from ftcc_core.engine.ensemble import Ensemble, Trained, as_seen_by, train_member
@@ -74,7 +84,9 @@ class Classifier(Estimator):
 
         if self.max_size is None:
             return train(None)
-        return within_budget(train, lambda model: len(self._packed(model)), byte_count(self.max_size), len(specs), corpus)
+        return within_budget(
+            train, lambda model: len(self._packed(model)), byte_count(self.max_size), len(specs), corpus
+        )
 
     def update(
         self,
@@ -120,7 +132,9 @@ class Classifier(Estimator):
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba` and `sizes`."""
         ensemble = self._fitted
-        numeric = len(set(map(type, ensemble.names))) == 1 and isinstance(ensemble.names[0], int | float | np.number | np.bool_)
+        numeric = len(set(map(type, ensemble.names))) == 1 and isinstance(
+            ensemble.names[0], int | float | np.number | np.bool_
+        )
         return np.array(ensemble.names) if numeric else ensemble.name_array.copy()
 
     @property
@@ -142,9 +156,9 @@ class Classifier(Estimator):
         """Each text's label, or list of labels. Below `min_confidence` it is the fallback, or None."""
         policy = self._policy(0, min_confidence)
         ensemble = policy.ensemble
-        if policy.floors is not None or ensemble.rule.multi_label:
+        if policy.floors is not None or self.class_weight or ensemble.rule.multi_label:
             return self.decide(texts, 0, min_confidence).labels
-        return ensemble.name_array[ensemble.choose(as_texts(texts), policy.offsets, self._jobs)].tolist()
+        return ensemble.name_array[ensemble.choose(as_texts(texts), self._jobs)].tolist()
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """Calibrated probabilities, texts × classes, given that each text has a known class."""
@@ -216,7 +230,11 @@ class Classifier(Estimator):
             ],
             "voting": ensemble.rule.voting,
             "held_out": ensemble.held_out,
-            **{name: model_file.plain(getattr(self, name)) for name in model_file.SETTINGS if name not in ("voting", "weights")},
+            **{
+                name: model_file.plain(getattr(self, name))
+                for name in model_file.SETTINGS
+                if name not in ("voting", "weights")
+            },
         }
 
     def _packed(self, ensemble: Ensemble) -> bytes:
@@ -240,7 +258,10 @@ class Classifier(Estimator):
     def load(cls, source: str | os.PathLike[str] | bytes, n_jobs: int | None = 1) -> Self:
         """Opens a model from its path, or from what `to_bytes` gave."""
         name = "the model" if isinstance(source, bytes) else os.fspath(source)
-        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file, model_file.reading(name):
+        with (
+            io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file,
+            model_file.reading(name),
+        ):
             header, blobs = container.unpack(file)
             ensemble = model_file.ensemble_from(header, blobs, list(map(model_file.label_from, header["labels"])))
             model = cls([member.spec.text for member in ensemble.members], n_jobs=n_jobs)

@@ -18,6 +18,7 @@ WEAK_RIDGE = 1e-3
 WEIGHT_RIDGE = 10.0
 # Floors, so that where training texts are all alike, a slightly different one is not strange. The second is a share.
 LEAST_SPREAD, LEAST_EVIDENCE_SPREAD = 0.04, 0.35
+FEWEST_FOR_TAILS = 100
 NOTHING_STRANGE = [0.0, 0.0, 1.0, 0.0, 0.0, 0.0]
 
 
@@ -35,9 +36,8 @@ def fit_rule(
         table[:, decision.WEIGHT], rarity = _fit_weights(scores, truth, corpus, shares)
     judge = scout if scout >= 0 else int(table[:, decision.WEIGHT].argmax())
     lengths = text_lengths([corpus.texts[row] for row in corpus.held_rows])
-    familiar = NOTHING_STRANGE
+    familiar, together = NOTHING_STRANGE, np.einsum("m,mtc->tc", table[:, decision.WEIGHT], scores)
     if corpus.has_held_out and lengths.any():
-        together = np.einsum("m,mtc->tc", table[:, decision.WEIGHT], scores)
         # With several labels, a text may rightly have all classes or none, so no class need stand out.
         evidence = NOTHING_STRANGE[-2:] if multi_label else _fit_evidence(together)
         familiar = _fit_ratio(sizes[:, judge, : truth.shape[1]].min(axis=1), lengths) + evidence
@@ -50,11 +50,15 @@ def fit_rule(
         scout=scout,
         judge=judge,
         doubt=(3 / (tested + 3)) ** 1.5,
+        sharpness=1.0,
+        squarings=decision.MOST_SQUARINGS,
         familiar=familiar,
         rarity=rarity,
         threshold=0.5,
         may_be_empty=bool((np.diff(corpus.labels.indptr) == 0).any()),
     )
+    if not multi_label and tested >= FEWEST_FOR_TAILS:
+        rule = _fit_tails(rule, together, truth)
     best, _, probabilities = rule.decide(sizes, lengths, rule.offsets)
     right = truth[np.arange(len(best)), best]
     if multi_label:
@@ -109,6 +113,28 @@ def _fit_weights(
         prior, ridge, lower = np.r_[prior, 0, 0], np.r_[ridge, 1, 1], np.r_[lower, -np.inf, -np.inf]
     fitted = fit_logistic(scores, truth, not multi_label, prior, ridge, lower)
     return fitted[:count] * (1 if shares is None else shares), fitted[count:].tolist() or [0.0, 0.0]
+
+
+def _fit_tails(rule: Rule, scores: np.ndarray, truth: np.ndarray) -> Rule:
+    """The sharpness and the tail with which the top probability best foretells whether the answer is right."""
+    right = truth[np.arange(len(scores)), scores.argmax(axis=1)]
+    targets = right + (0.5 - right) / (len(right) + 2)
+    settings, room, tops = rule.settings.copy(), np.empty(scores.shape[1]), np.empty(len(scores))
+
+    def loss(sharpness: float, squarings: int) -> tuple[float, float, int]:
+        settings[[decision.SHARPNESS, decision.SQUARINGS]] = sharpness, squarings
+        decision.top_probabilities(scores, settings, room, tops)
+        return -(targets * np.log(tops) + (1 - targets) * np.log1p(-tops)).sum(), sharpness, squarings
+
+    def best_for(squarings: int) -> tuple[float, float, int]:
+        best = loss(1.5, squarings)
+        for halving in range(5):
+            factor = 2 ** (0.5**halving)
+            best = min(best, loss(best[1] * factor, squarings), loss(best[1] / factor, squarings))
+        return best
+
+    _, sharpness, squarings = min(map(best_for, (1, 2, 3, 4, decision.MOST_SQUARINGS)))
+    return replace(rule, sharpness=sharpness, squarings=squarings)
 
 
 def _fit_evidence(scores: np.ndarray) -> list[float]:

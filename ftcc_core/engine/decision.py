@@ -13,11 +13,12 @@ from ftcc_core.kernels import kernel
 # Columns of `members`. A gap in bits is scaled by a blend of two powers of the text's size, so that short and long
 # texts are both calibrated. Gaps are taken to the best class, and with several labels to the reference class too.
 GAP, REFERENCE, BIAS, WEIGHT = 0, 2, 4, 5
-# Rows of `offsets`. The first is part of the probabilities; the second, from class weights, moves only the choice.
+# Rows of `offsets`. The first is part of the probabilities; the second, the class weights, moves only the choice.
 SHIFT, BOOST = 0, 1
 # Places in `settings`. The usual compression ratio and its spread take two each, as a + b / √bytes. The last two are
 # the usual evidence (how far the best class's log-odds stand above the mean) and the inverse of its spread.
-MULTI_LABEL, MAJORITY, SCOUT, JUDGE, DOUBT, USUAL, SPREAD, EVIDENCE = 0, 1, 2, 3, 4, 5, 7, 9
+MULTI_LABEL, MAJORITY, SCOUT, JUDGE, DOUBT, SHARPNESS, SQUARINGS = range(7)
+USUAL, SPREAD, EVIDENCE = 7, 9, 11
 
 SHORTLIST_GAP = 5.0
 SHORTLIST_LENGTH = 4
@@ -25,7 +26,7 @@ SHORTLIST_LENGTH = 4
 # its evidence falls short. At STRANGE it is half trusted.
 STRANGE, STRANGE_SLOPE, EVIDENCE_WEIGHT = 4.5, 2.0, 2.0
 EXTREME, LARGEST_INTEGER = 1e300, 2**63 - 1
-SQUARINGS = 12
+MOST_SQUARINGS, FARTHEST = 6, 1e4
 
 # Plain loops compile several times as fast as array expressions, and steps that allocate nothing count no references.
 step = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True)
@@ -69,13 +70,11 @@ def _total(values: np.ndarray) -> float:
 
 
 @step
-def _choose(scores: np.ndarray, boosts: np.ndarray) -> int:
+def _choose(scores: np.ndarray) -> int:
     """The first of the best classes. Two reductions vectorise, where one loop that kept a place would not."""
-    most, best = -LARGEST_INTEGER, len(scores) - 1
+    most, best = _largest(scores), len(scores) - 1
     for c in range(len(scores)):
-        most = max(most, _rank(scores[c] + boosts[c]))
-    for c in range(len(scores)):
-        best = min(best, c if _rank(scores[c] + boosts[c]) == most else len(scores))
+        best = min(best, c if scores[c] == most else len(scores))
     return best
 
 
@@ -138,11 +137,14 @@ def _scale_members(sizes: np.ndarray, members: np.ndarray, scout: int, each: np.
 @step
 def _overrule_by_majority(each: np.ndarray, members: np.ndarray, shifts: np.ndarray, scores: np.ndarray) -> None:
     """Lifts the class with the most votes just above the others. Between equal votes, the average decides."""
+    for m in range(len(members)):
+        for c in range(len(scores)):
+            each[m, c] += shifts[c]
     winner, most = 0, -1.0
     for m in range(len(members)):
-        choice, votes = _choose(each[m], shifts), 0.0
+        choice, votes = _choose(each[m]), 0.0
         for other in range(len(members)):
-            votes += members[other, WEIGHT] * (_choose(each[other], shifts) == choice)
+            votes += members[other, WEIGHT] * (_choose(each[other]) == choice)
         if votes > most * (1 + 1e-9) or (votes > most * (1 - 1e-9) and scores[choice] > scores[winner]):
             winner, most = choice, votes
     for c in range(len(scores)):
@@ -183,26 +185,23 @@ def _score(sizes: np.ndarray, table: tuple, each: np.ndarray, scores: np.ndarray
 
 
 @step
-def _decay(value: float) -> float:
-    """exp(value) for a value of at most 0, within 1% down to -9. Unlike the C library's, it vectorises."""
-    power = max(1 + value / 2**SQUARINGS, 0.96)
-    for _ in range(SQUARINGS):
-        power *= power
-    return power
-
-
-@step
 def _to_probabilities(scores: np.ndarray, settings: np.ndarray) -> None:
-    """In place. A share `DOUBT` is spread evenly, which keeps a model fitted on few texts modest."""
+    """In place. A share `DOUBT` is spread evenly, which keeps a model fitted on few texts modest.
+
+    With one label a text, a class that is `gap` behind the best has the odds (1 + sharpness × gap / n)^-n. That is a
+    softmax for a large n. A small n allows for the texts whose true class is far behind.
+    """
     doubt, classes = settings[DOUBT], len(scores)
     if settings[MULTI_LABEL]:
         for c in range(classes):
-            odds = _decay(-abs(scores[c]))
-            scores[c] = (1 - doubt) * (1 if scores[c] > 0 else odds) / (1 + odds) + doubt / classes
+            scores[c] = (1 - doubt) / (1 + np.exp(min(-scores[c], 700.0))) + doubt / classes
         return
-    top = _largest(scores)
+    top, slope = _largest(scores), settings[SHARPNESS] / (1 << int(settings[SQUARINGS]))
     for c in range(classes):
-        scores[c] = _decay(scores[c] - top)
+        scores[c] = 1 / min(1 + slope * (top - scores[c]), FARTHEST)
+    for _ in range(int(settings[SQUARINGS])):
+        for c in range(classes):
+            scores[c] *= scores[c]
     factor = (1 - doubt) / _total(scores)
     for c in range(classes):
         scores[c] = scores[c] * factor + doubt / classes
@@ -232,9 +231,11 @@ def _decide(sizes: np.ndarray, length: int, table: tuple, each: np.ndarray, out:
     """The chosen class and the confidence in it. The probabilities go to `out`."""
     _, offsets, settings = table
     _score(sizes, table, each, out)
-    best = _choose(out, offsets[BOOST])
     evidence = _largest(out) - _total(out) / len(out)
     _to_probabilities(out, settings)
+    for c in range(len(out)):
+        each[0, c] = out[c] * offsets[BOOST, c]
+    best = _choose(each[0])
     return best, out[best] * _familiarity(
         _least_size(sizes[int(settings[JUDGE])], len(out)), length, evidence, settings
     )
@@ -257,10 +258,10 @@ def decide_all(sizes: np.ndarray, lengths: np.ndarray, table: tuple, each: np.nd
 
 @kernel(_nrt=False)
 def choose_all(sizes: np.ndarray, table: tuple, each: np.ndarray, scores: np.ndarray, best: np.ndarray) -> None:
-    """The chosen classes alone, which needs no probabilities."""
+    """The chosen classes alone, which without class weights needs no probabilities."""
     for text in range(len(sizes)):
         _score(sizes[text], table, each, scores)
-        best[text] = _choose(scores, table[1][BOOST])
+        best[text] = _choose(scores)
 
 
 @kernel(_nrt=False)
@@ -268,3 +269,12 @@ def scale_all(sizes: np.ndarray, members: np.ndarray, scout: int, scores: np.nda
     """Each member's log-odds: texts × members × classes."""
     for text in range(len(sizes)):
         _scale_members(sizes[text], members, scout, scores[text])
+
+
+@kernel(_nrt=False)
+def top_probabilities(scores: np.ndarray, settings: np.ndarray, room: np.ndarray, tops: np.ndarray) -> None:
+    for text in range(len(scores)):
+        for c in range(len(room)):
+            room[c] = scores[text, c]
+        _to_probabilities(room, settings)
+        tops[text] = _largest(room)

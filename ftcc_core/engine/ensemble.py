@@ -99,8 +99,8 @@ class Ensemble:
         chunks = [texts[start : start + length] for start in range(0, len(texts) or 1, length)]
         return list(map_in_threads(lambda chunk: work(chunk, self.sizes(chunk, inner)), chunks, outer))
 
-    def choose(self, texts: list[str], offsets: np.ndarray, n_jobs: int) -> np.ndarray:
-        return np.concatenate(self._in_chunks(lambda _, sizes: self.rule.choose(sizes, offsets), texts, n_jobs))
+    def choose(self, texts: list[str], n_jobs: int) -> np.ndarray:
+        return np.concatenate(self._in_chunks(lambda _, sizes: self.rule.choose(sizes), texts, n_jobs))
 
     def decide(self, finish: Callable[..., Result], texts: list[str], offsets: np.ndarray, n_jobs: int) -> list[Result]:
         """For each chunk, `finish(chosen classes, confidences, probabilities)`."""

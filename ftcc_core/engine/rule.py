@@ -27,6 +27,8 @@ class Rule:
     judge: int
     """The member whose compression ratio tells whether a text is familiar."""
     doubt: float
+    sharpness: float
+    squarings: int
     familiar: list[float]
     """What held-out texts are like: the end of `settings`, as `decision` describes it."""
     rarity: list[float]
@@ -50,6 +52,8 @@ class Rule:
             and self.scout in range(-1, count)
             and self.judge in range(count)
             and 0 <= self.doubt <= 1
+            and self.sharpness > 0
+            and self.squarings in range(decision.MOST_SQUARINGS + 1)
             and self.familiar[2] > 0
             and self.familiar[3] >= 0
         ):
@@ -62,7 +66,7 @@ class Rule:
     @cached_property
     def settings(self) -> np.ndarray:
         flags = [bool(self.multi_label), self.voting == "majority", self.scout, self.judge]
-        return np.array([*flags, self.doubt, *self.familiar], np.float64)
+        return np.array([*flags, self.doubt, self.sharpness, self.squarings, *self.familiar], np.float64)
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -70,11 +74,11 @@ class Rule:
         counts = np.array(self.counts, np.float64)
         rank = np.argsort(np.argsort(-counts, kind="stable"))
         shifts = self.rarity[0] + self.rarity[1] * np.log(counts / counts.sum()) - TIE_BREAK * rank
-        return np.stack([shifts, np.zeros_like(shifts)])
+        return np.stack([shifts, np.ones_like(shifts)])
 
     def boosted(self, class_weights: np.ndarray) -> np.ndarray:
         """The offsets with which each class's odds count `class_weights` times."""
-        return np.stack([self.offsets[decision.SHIFT], np.log(class_weights)])
+        return np.stack([self.offsets[decision.SHIFT], class_weights])
 
     @property
     def weights(self) -> list[float]:
@@ -89,9 +93,9 @@ class Rule:
         decision.decide_all(sizes, lengths, (self.table, offsets, self.settings), each, answers)
         return answers
 
-    def choose(self, sizes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    def choose(self, sizes: np.ndarray) -> np.ndarray:
         best, room = np.empty(len(sizes), np.int64), np.empty((len(self.members) + 1, len(self.counts)))
-        decision.choose_all(sizes, (self.table, offsets, self.settings), room[:-1], room[-1], best)
+        decision.choose_all(sizes, (self.table, self.offsets, self.settings), room[:-1], room[-1], best)
         return best
 
     def shortlists(self, scout_sizes: np.ndarray) -> np.ndarray:
@@ -104,7 +108,7 @@ class Rule:
 
     def given(self, best: np.ndarray, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Which labels each text gets in a multi-label model, as booleans."""
-        odds = probabilities * np.exp(offsets[decision.BOOST])
+        odds = probabilities * offsets[decision.BOOST]
         given = odds * (1 - self.threshold) >= (1 - probabilities) * self.threshold
         given[np.arange(len(best)), best] |= not self.may_be_empty
         return given
