@@ -246,7 +246,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(caplog):
     def grid(scheduler):
         dataset, members = load_dataset(TICKETS, folds=3), ["phrase", "lz4", "lz4+gzip"]
         rows = benchmark(dataset, members, grid={"cpc": [1, 2]}, scheduler=scheduler, **QUICK).rows
-        return [(row.model, row.n, row.accuracy, row.ece, row.model_bytes, row.error) for row in rows]
+        assert [row.error for row in rows] == [None] * 5
+        return [(row.model, row.n, row.accuracy, row.ece, row.model_bytes) for row in rows]
 
     def search(scheduler):
         found = tune(*make_texts(5), seconds=3000, scheduler=scheduler)

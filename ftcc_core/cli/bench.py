@@ -3,7 +3,7 @@
 import os
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -79,7 +79,7 @@ def bench(
         if not equals:
             raise OptionError(f"Cannot read --vary {option}. Write an option and its values, as in shard=8KB,64KB.")
         grid.setdefault(option.strip(), []).extend(_values([values]))
-    how = vars(reading) | {"test_share": test_share, "folds": folds, "in_order": in_order, "seed": seed}
+    how: dict[str, Any] = vars(reading) | {"test_share": test_share, "folds": folds, "in_order": in_order, "seed": seed}
     datasets = [load_dataset(source, **how).sampled(sample, seed) for source in sources]
 
     folder = cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ftcc", "bench")
