@@ -3,12 +3,10 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numba
 from numba.core import event
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _CompileNotice(event.Listener):
@@ -26,13 +24,13 @@ class _CompileNotice(event.Listener):
 event.register("numba:compile", _CompileNotice())
 
 
-def kernel(**settings: Any) -> Callable[[Function], Function]:
+def kernel(**settings: Any) -> Callable[[Callable[..., Any]], Any]:
     """Like `numba.njit`: it releases the GIL, and is cached on disk where a cache folder is writable."""
 
-    def compiled(function: Function) -> Function:
+    def compiled(function: Callable[..., Any]) -> Any:
         dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **settings})(function)
         with suppress(RuntimeError):
             dispatcher.enable_caching()
-        return cast(Function, dispatcher)
+        return dispatcher
 
     return compiled

@@ -206,7 +206,7 @@ def test_a_model_runs_where_no_cache_folder_is_writable(tickets, tmp_path):
     # Root can write anywhere, so numba is left only a folder that cannot exist.
     script = """
 from numba.core import caching
-caching.CacheImpl._locator_classes = [getattr(caching, "UserProvidedCacheLocator", None) or caching._UserProvidedCacheLocator]
+del caching.CacheImpl._locator_classes[1:]
 from ftcc_core import Classifier
 print(Classifier.load("model.ftcc").classify("refund the invoice").label)
 """

@@ -110,7 +110,7 @@ def test_tokens_follow_unicode(dictionary, text, tokens):
     ],
 )
 def test_it_generalises_in_any_script(first, second, query):
-    model = Classifier().fit([first, first + " .", second, second + " .", second + " !"], "a a b b b".split())
+    model = Classifier().fit([first, first + " .", second, second + " .", second + " !"], ["a", "a", "b", "b", "b"])
     assert model.classify(query or first).label == "a"
 
 

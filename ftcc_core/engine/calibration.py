@@ -32,8 +32,8 @@ def fit_rule(
     scout = -1 if multi_label or voting == "majority" else _scout(members, shares)
     scores, rarity = _scores(sizes, table, scout, truth.shape[1]), [0.0, 0.0]
     if len(members) > 1 or multi_label:
-        shares = None if voting == "learned" else shares / shares.sum()
-        table[:, decision.WEIGHT], rarity = _fit_weights(scores, truth, corpus, shares)
+        fixed = None if voting == "learned" else shares / shares.sum()
+        table[:, decision.WEIGHT], rarity = _fit_weights(scores, truth, corpus, fixed)
     judge = scout if scout >= 0 else int(table[:, decision.WEIGHT].argmax())
     lengths = text_lengths([corpus.texts[row] for row in corpus.held_rows])
     familiar, together = NOTHING_STRANGE, np.einsum("m,mtc->tc", table[:, decision.WEIGHT], scores)

@@ -25,10 +25,10 @@ class JointMember(Member):
 
     @classmethod
     def train(cls, spec: MemberSpec, corpus: Corpus, max_bytes: int | None, n_jobs: int) -> tuple[Self, np.ndarray]:
-        shared = {"texts": corpus.texts, "labels": corpus.labels, "max_bytes": max_bytes, "scratch": {}}
+        shared: dict[str, Any] = {"texts": corpus.texts, "labels": corpus.labels, "max_bytes": max_bytes, "scratch": {}}
         with progress.task(f"Training {spec.text}", len(corpus.folds) + 1) as advance:
 
-            def trained_on(rows: np.ndarray) -> Self:
+            def trained_on(rows: np.ndarray) -> Any:
                 dictionary = spec.call("train_classes", rows=rows, **shared)
                 if not isinstance(dictionary, bytes):
                     raise PluginError(f"Plugin {spec.plugin.name!r}: train_classes must return bytes.")

@@ -130,8 +130,8 @@ class Dictionary:
         keys = steps.cumsum(dtype=np.uint64)
         if sparse_classes.max(initial=0) >= classes or keys[: START + 1].any() or (keys >> KIND_SHIFT > PAIR).any():
             raise ValueError("the dictionary's symbols are out of range")
-        rows = savings.reshape(dense, classes), *(each.reshape(-1, SPARSE_WIDTH) for each in arrays[3:])
-        stored = cls(keys, base, rows[0], rows[1], rows[2], bytes(body), unit, opening)
+        narrow = sparse_classes.reshape(-1, SPARSE_WIDTH), sparse_savings.reshape(-1, SPARSE_WIDTH)
+        stored = cls(keys, base, savings.reshape(dense, classes), *narrow, bytes(body), unit, opening)
         stored.dense[:] = stored._against_words(+1)
         return stored
 

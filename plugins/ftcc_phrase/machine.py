@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
 
 from ftcc_core import kernel
 
 Pointer = Any
+# Callers do not pass an intrinsic's first argument, so its signature would mislead a type checker.
+intrinsic: Any = extending.intrinsic
 BLOCK, WHOLE_LANES, FLOAT_LANES = 32, 16, 8
 _INT8, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
@@ -28,8 +29,8 @@ class _Vector(types.Type):
         super().__init__(f"vector({item}, {lanes})")
 
 
-@register_model(_Vector)
-class _VectorModel(models.PrimitiveModel):
+@extending.register_model(_Vector)
+class _VectorModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.item).get_value_type(), vector.lanes))
 
@@ -42,7 +43,7 @@ _BYTES, _WHOLES, _FLOATS = (
 
 
 def _emitting(emit: Callable[..., Any]) -> Callable[..., Any]:
-    """Code generation from a function of the builder and the arguments. An array arrives as its first item's address."""
+    """Generates code by a function of the builder and the arguments. An array arrives as its first item's address."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = [

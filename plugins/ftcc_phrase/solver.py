@@ -16,7 +16,7 @@ from ftcc_phrase.machine import FLOAT_LANES, add_scaled, lanes_of, load_lanes, s
 from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO
 from ftcc_phrase.weighting import Weights
 
-LEVEL_PULL = 0.3
+LEVEL_PULL = 0.15
 # Past this many texts × classes, a text keeps only its strongest rivals.
 DUAL_CELLS, FEWEST_RIVALS = 12_000_000, 32
 
@@ -128,7 +128,7 @@ def _best_pulls(scores: np.ndarray, own: np.ndarray, damping: float32, free_leve
 
 
 @kernel(fastmath={"reassoc"}, _nrt=False)
-def _total_and_count(pulls: np.ndarray) -> tuple[float, int]:
+def _total_and_count(pulls: np.ndarray) -> tuple:
     total, active = float32(0), np.int32(0)
     for c in range(len(pulls)):
         total += pulls[c]

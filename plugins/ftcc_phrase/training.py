@@ -13,7 +13,7 @@ from ftcc_phrase.weighting import weigh
 
 LEVELS = 80
 # Under a budget, more entries are worth more than finer savings or readable words.
-BUDGET_LEVELS = 24
+BUDGET_LEVELS = 32
 FEWEST_ENTRIES = 32
 
 

@@ -25,7 +25,7 @@ from ftcc_phrase.tokens import (
     word_key,
 )
 
-# Columns of `Words.facts`: the key; the first text that has it and where; whether it has a digit; where its n-grams end.
+# Columns of `Words.facts`: the key; the first text with it, and where; whether it has a digit; where its n-grams end.
 KEY, TEXT, FROM, TO, DIGITS, GRAMS_END = range(6)
 NEW_TEXT = uint64(1 << 31)
 

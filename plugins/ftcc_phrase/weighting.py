@@ -14,7 +14,7 @@ from ftcc_phrase.tokens import ONE, ZERO
 # Common features have a weight in every class, up to this many in all. The rest have one only where they occur.
 DENSE_CELLS = 48_000_000
 # Chosen by cross-validation on training texts. docs/how-it-works.md gives the formula.
-IDF_BASE, IDF_POWER, SPREAD_FLOOR, SPREAD_PRIOR, START_SCALE = 1.0, 0.6, 0.02, 2.0, 1.0
+IDF_BASE, IDF_POWER, SPREAD_FLOOR, SPREAD_PRIOR, START_SCALE = 1.0, 0.6, 0.03, 2.0, 2.0
 
 
 class Weights(NamedTuple):
@@ -46,23 +46,21 @@ def _count_class(bags: Bags, texts: np.ndarray, counts: np.ndarray, found: np.nd
 
 
 @kernel()
-def _count(
-    bags: Bags, class_bounds: np.ndarray, texts: np.ndarray, sums: np.ndarray, rows: int, links: np.ndarray
-) -> int:
+def _count(bags: Bags, by_class: tuple, surprises: np.ndarray, sums: np.ndarray, rows: int, links: np.ndarray) -> int:
     """Class by class, so that no table is features × classes.
 
     `sums` gets each feature's texts, and its Σ n·log(n / the class's share). `links` gets each (feature, class)
     that occurs, for features from `rows` on; returns their number.
     """
+    class_bounds, texts = by_class
     counts, found = np.zeros(len(sums), np.uint32), np.empty(len(sums) + 1, np.uint32)
     linked = 0
     for c in range(len(class_bounds) - 1):
         members = texts[class_bounds[c] : class_bounds[c + 1]]
-        surprise = np.log(len(texts) / max(len(members), 1))
         for feature in found[: _count_class(bags, members, counts, found)]:
             count, counts[feature] = counts[feature], 0
             sums[feature, 0] += count
-            sums[feature, 1] += count * (surprise + (np.log(np.float32(count)) if count > 1 else 0))
+            sums[feature, 1] += count * (surprises[c] + (np.log(np.float32(count)) if count > 1 else 0))
             if feature >= rows:
                 if linked < len(links):
                     links[linked] = uint64(feature - rows) << uint64(16) | uint64(c)
@@ -86,12 +84,15 @@ def weigh(
 ) -> tuple[np.ndarray, np.ndarray, Weights]:
     """From the texts in `rows` alone: each feature's number of texts, its scale, and its weights at zero."""
     bounds, texts = _by_class(labels, rows)
+    # A class's share is of all features, not of texts, or every common word would seem to gather in wordy classes.
+    masses = np.diff(np.concatenate([[0], np.cumsum(np.diff(features.bags.bounds)[texts])])[bounds])
+    surprises = np.log(masses.sum() / np.maximum(masses, 1))
     count, stride = len(features.kinds), -(-labels.classes // FLOAT_LANES) * FLOAT_LANES
     dense_rows = min(count, DENSE_CELLS // stride)
     sums, links = np.zeros((count, 2), np.float64), np.empty(0, np.uint64)
-    if linked := _count(features.bags, bounds, texts, sums, dense_rows, links):
+    if linked := _count(features.bags, (bounds, texts), surprises, sums, dense_rows, links):
         links = np.empty(linked, np.uint64)
-        _count(features.bags, bounds, texts, np.zeros_like(sums), dense_rows, links)
+        _count(features.bags, (bounds, texts), surprises, np.zeros_like(sums), dense_rows, links)
         links.sort()
     starts = np.searchsorted(links, np.arange(count - dense_rows + 1, dtype=np.uint64) << 16)
     dense, sparse = np.zeros(dense_rows * stride, np.float32), np.zeros(linked, np.float32)
