@@ -67,7 +67,7 @@ def _entry_for(table: Pointer, character: int) -> uint64:
 
 
 @step
-def _length_of(entry: uint64) -> int:
+def _length_of(entry: uint64) -> int64:
     return int64(entry >> uint64(LENGTH_SHIFT)) & PADDED - 1
 
 
@@ -91,7 +91,7 @@ def _fold(characters: Pointer, length: int, table: Pointer, letters: Pointer) ->
             letters[written - 1 - padding] = NOT_ASCII | letters[written - 1 - padding] + mark
         store_eight(letters, written, entry)
         if more:
-            padding = int64(entry >> uint64(LENGTH_SHIFT)) // PADDED & 1
+            padding = int(entry >> uint64(LENGTH_SHIFT) & uint64(PADDED) != 0)
         read, written = read + 1, written + more
     letters[0] = 0
     store(letters, written, keep_where(load_block(letters, written), 0))
@@ -138,7 +138,7 @@ def tokenise(holder: int, text: int, table: Pointer, letters: Pointer, starts: P
 
 
 @step
-def _character_at(address: int, width: int, place: int) -> int:
+def _character_at(address: int, width: int, place: int) -> int64:
     if width == 1:
         return int64(pointer(address, uint8)[place])
     return int64(pointer(address, uint16)[place]) if width == 2 else int64(pointer(address, uint32)[place])

@@ -15,6 +15,9 @@ LEVELS = 80
 # Under a budget, more entries are worth more than finer savings or readable words.
 BUDGET_LEVELS = 32
 FEWEST_ENTRIES = 32
+# Options hold as given at this many texts a class, and follow the data by these powers. With more texts, pairs have
+# enough examples to be trusted, and words need less help from their letters.
+USUAL_CLASS, MOST_PLENTY, PAIRS_POWER, GRAMS_POWER = 300, 30, 0.12, -0.08
 
 
 def train(
@@ -32,6 +35,7 @@ def train(
         passes -= passes // 3  # It goes on from the last trial. Trials start afresh, or held-out texts would leak in.
     else:
         scratch["duals"] = Duals.at_rest(labels)
+    options = _for_size(options, len(rows) / labels.classes)
     seen, scales, weights = weigh(features, labels, rows, options)
     solve(features.bags, labels, rows, scales, options["cost"], passes, scratch["duals"], weights)
 
@@ -45,6 +49,11 @@ def train(
     return _fitted(
         lambda entries: builder.dictionary(entries, BUDGET_LEVELS, opening, None).to_bytes(True), most, max_bytes
     )
+
+
+def _for_size(options: Options, texts_a_class: float) -> Options:
+    plenty = min(texts_a_class / USUAL_CLASS, MOST_PLENTY)
+    return {**options, "pairs": options["pairs"] * plenty**PAIRS_POWER, "grams": options["grams"] * plenty**GRAMS_POWER}
 
 
 def _fitted(build: Callable[[int], bytes], most: int, max_bytes: int) -> bytes:

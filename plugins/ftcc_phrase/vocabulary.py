@@ -53,7 +53,7 @@ def _number_of(table: np.ndarray, key: uint64, fresh: uint64) -> uint64:
 
 
 @kernel()
-def _number_keys(table: np.ndarray, keys: np.ndarray, distinct: np.ndarray) -> int:
+def _number_keys(table: np.ndarray, keys: np.ndarray, distinct: np.ndarray) -> np.int64:
     """Replaces keys by their numbers, from 0 in order of appearance. Returns how many are distinct."""
     count = ZERO
     for at in range(len(keys)):
