@@ -1,6 +1,7 @@
 """Checks the texts and labels that a caller hands the library, and numbers the classes."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -43,12 +44,16 @@ def check_text(text: Any, place: str = "The text") -> None:
         raise DataError(f"{place} has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. Shorten it.")
 
 
-def as_texts(texts: Iterable[str]) -> list[str]:
-    listed = _as_list(texts, "texts")
-    if set(map(type, listed)) - {str} or max(map(len, listed), default=0) > MAX_TEXT_CHARACTERS:
-        for position, text in enumerate(listed):
-            check_text(text, f"The text at position {position}")
-    return listed
+def as_texts(texts: Iterable[str]) -> tuple[str, ...]:
+    """A snapshot, so that the caller's list may change meanwhile."""
+    held = tuple(_as_list(texts, "texts"))
+    with suppress(TypeError):
+        "".startswith(held, 1)  # The fastest check that all are strings. None can start past the end.
+        if len(max(held, key=len, default="")) <= MAX_TEXT_CHARACTERS:
+            return held
+    for position, text in enumerate(held):
+        check_text(text, f"The text at position {position}")
+    return held
 
 
 def _is_usable(label: Any) -> bool:

@@ -88,7 +88,7 @@ class Ensemble:
         return sizes
 
     def _in_chunks(
-        self, work: Callable[[Sequence[str], np.ndarray], Result], texts: list[str], n_jobs: int
+        self, work: Callable[[Sequence[str], np.ndarray], Result], texts: Sequence[str], n_jobs: int
     ) -> list[Result]:
         """Joint members share out the chunks among threads; sharded ones share out their dictionaries."""
         cells = JOINT_CHUNK_CELLS if self._all_joint else SHARDED_CHUNK_CELLS
@@ -99,10 +99,12 @@ class Ensemble:
         chunks = [texts[start : start + length] for start in range(0, len(texts) or 1, length)]
         return list(map_in_threads(lambda chunk: work(chunk, self.sizes(chunk, inner)), chunks, outer))
 
-    def choose(self, texts: list[str], n_jobs: int) -> np.ndarray:
+    def choose(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
         return np.concatenate(self._in_chunks(lambda _, sizes: self.rule.choose(sizes), texts, n_jobs))
 
-    def decide(self, finish: Callable[..., Result], texts: list[str], offsets: np.ndarray, n_jobs: int) -> list[Result]:
+    def decide(
+        self, finish: Callable[..., Result], texts: Sequence[str], offsets: np.ndarray, n_jobs: int
+    ) -> list[Result]:
         """For each chunk, `finish(chosen classes, confidences, probabilities)`."""
 
         def work(chunk: Sequence[str], sizes: np.ndarray) -> Result:
@@ -116,7 +118,7 @@ class Ensemble:
         sizes = only.sizes((text,), None, n_jobs) if only else self.sizes((text,), n_jobs)[0]
         return decision.decide_one(sizes, text_length(text), rule.table, rule.offsets, rule.settings)
 
-    def probabilities(self, texts: list[str], n_jobs: int) -> np.ndarray:
+    def probabilities(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
         return np.concatenate(self._in_chunks(lambda _, sizes: self.rule.probabilities(sizes), texts, n_jobs))
 
     def probabilities_from(self, sizes: Sequence[np.ndarray]) -> np.ndarray:

@@ -18,7 +18,7 @@ ASK = "Give the texts that it was trained on: data=(texts, labels), or --data FI
 
 def _grouped(texts: Iterable[str], labels: Iterable[Any], multi_label: bool) -> tuple[list[str], list[list[Any]]]:
     """The texts, and each one's labels as a list."""
-    listed = as_texts(texts)
+    listed = list(as_texts(texts))
     entries, several = as_labels(labels, len(listed))
     if several and not multi_label:
         raise DataError("These texts have lists of labels, and the model gives one label a text. Train afresh.")

@@ -91,7 +91,7 @@ class Builder:
         # How often a new text will use each symbol. Words seen once stand in for its unknown ones, and their n-grams.
         is_rare = (features.kinds == WORD) & (seen == 1)
         links = np.repeat(is_rare, np.diff(features.bags.gram_bounds))
-        in_rare_words = np.bincount(features.bags.grams[links], minlength=len(seen)).astype(float32)
+        in_rare_words = np.bincount(features.bags.grams[: len(links)][links], minlength=len(seen)).astype(float32)
         self._uses = np.where(features.kinds == GRAM, in_rare_words + 0.1, np.maximum(seen - 0.6, 0.1))
         self._escapes = int(is_rare.sum()) + 1
 
@@ -145,7 +145,10 @@ class Builder:
     def _spellings(self, chosen: np.ndarray, texts: Sequence[str]) -> bytes:
         places = self._features.places[chosen[self._features.kinds[chosen] == WORD]]
         # A token's text may end in spaces and marks that follow them: the spelling stops at the first space.
-        words = [texts[text][start:end].split(None, 1)[0] if end else "" for text, start, end in places.tolist()]
+        words = [
+            texts[text][start:end].split(None, 1)[0] if end else ""
+            for text, start, end in zip(*places.T.tolist(), strict=True)
+        ]
         return "\n".join(["", *words]).lower().encode("utf-8", "surrogatepass")
 
     def dictionary(self, entries: int | None, levels: int, opening: float, texts: Sequence[str] | None) -> Dictionary:

@@ -10,6 +10,7 @@ from numpy import uint64
 from ftcc_core import kernel
 from ftcc_phrase import vocabulary
 from ftcc_phrase.dictionary import GRAM, PAIR, WORD
+from ftcc_phrase.machine import WHOLE_LANES
 from ftcc_phrase.tokens import LAST_POSITION, ONE, ZERO, emphasis_by_position
 from ftcc_phrase.vocabulary import DIGITS, FROM, GRAMS_END, KEY, TEXT, TO, tally
 
@@ -25,6 +26,7 @@ class Bags(NamedTuple):
     amounts: np.ndarray
     gram_bounds: np.ndarray
     grams: np.ndarray
+    """With a vector's room to spare."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ def find_features(texts: Sequence[str], opening: float) -> Features:
 
     has_digits = words.facts[:, DIGITS] > 0
     return Features(
-        Bags(bounds, features, amounts, gram_bounds, grams),
+        Bags(bounds, features, amounts, gram_bounds, np.pad(grams, (0, WHOLE_LANES))),
         np.repeat(np.array([WORD, PAIR, GRAM], np.uint8), [word_count, len(pairs), len(gram_keys)])[order],
         spread(words.facts[:, KEY], 0) | spread(gram_keys, len(word_of)),
         spread(new[pairs], word_count),

@@ -1,101 +1,100 @@
-"""A perfect hash from keys to symbols, built when a dictionary is opened.
+"""A perfect hash from 32-bit keys to entries, built when a dictionary is opened.
 
-Keys fall into small buckets, and each bucket has a pilot that sends its keys to free slots. A look-up reads one pilot
-and one slot and never branches, so the cache misses of neighbouring tokens overlap. A slot holds a 32-bit value below
-the key's 32-bit tag.
+Keys fall into small buckets by their top bits, and each bucket has a multiplier that sends its keys to free slots. A
+look-up reads one multiplier and one slot and never branches, so the cache misses of neighbouring tokens overlap.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int64, uint16, uint32, uint64
+from numpy import int64, uint32, uint64
 
 from ftcc_core import kernel
 from ftcc_phrase.machine import Pointer, choose, step
-from ftcc_phrase.tokens import HALF, MIX, ROLL
+from ftcc_phrase.tokens import HALF, MIX
 
-PILOTS = 1 << 16
 FULLEST = 0.8
-SLOTS_A_BUCKET = uint64(2)  # As a power of two.
+SLOTS_A_BUCKET_BITS = 2
+# Honest keys stay far below these. They bound the work that a forged dictionary can cause.
+LARGEST_BUCKET, MOST_TRIES = 32, 1 << 16
 
 
 class Index(NamedTuple):
     """Arrays where it is built, and pointers in a kernel."""
 
     slots: Pointer
-    pilots: Pointer
-    shift: uint64
+    """An entry, then its key."""
+    multipliers: Pointer
+    shift: int
 
 
 @step
-def hashed(key: uint64) -> uint64:
-    return key * ROLL
+def _bucket(key: uint32, shift: int) -> int64:
+    return int64(key) >> shift + SLOTS_A_BUCKET_BITS
 
 
 @step
-def hashed_pair(first: uint64, second: uint64) -> uint64:
-    return first * MIX + second * ROLL
+def _slot(key: uint32, multiplier: uint32, shift: int) -> int64:
+    return 2 * (int64(uint32(key * multiplier)) >> shift)
 
 
 @step
-def _slot(hash: uint64, pilot: uint16, shift: uint64) -> uint64:
-    return (hash ^ uint64(pilot)) * MIX >> shift
-
-
-@step
-def locate(index: Index, hash: uint64) -> uint64:
-    """A probe: the only slot that can hold the key, above the key's tag."""
-    slot = _slot(hash, index.pilots[hash >> index.shift + SLOTS_A_BUCKET], index.shift)
-    return slot << HALF | uint64(uint32(hash))
-
-
-@step
-def fetch(index: Index, probe: uint64, otherwise: uint32) -> uint32:
-    slot = index.slots[probe >> HALF]
-    return choose(uint32(slot >> HALF) == uint32(probe), uint32(slot), uint32(otherwise))
+def find(index: Index, key: uint32, otherwise: uint32) -> uint32:
+    slot = _slot(key, index.multipliers[_bucket(key, index.shift)], index.shift)
+    return choose(index.slots[slot + 1] == key, index.slots[slot], otherwise)
 
 
 @kernel(_nrt=False)
-def _chain(hashes: np.ndarray, shift: uint64, heads: np.ndarray, links: np.ndarray, sizes: np.ndarray) -> None:
-    for at in range(len(hashes)):
-        bucket = hashes[at] >> shift + SLOTS_A_BUCKET
-        links[at], heads[bucket] = heads[bucket], at
-        sizes[bucket] = min(sizes[bucket] + 1, 255)
+def _chain(keys: np.ndarray, shift: int, heads: np.ndarray, links: np.ndarray, sizes: np.ndarray) -> bool:
+    """Links the keys of each bucket. Of two with one hash, the earlier and more common stays."""
+    for at in range(len(keys)):
+        bucket = _bucket(keys[at], shift)
+        other = heads[bucket]
+        while other >= 0 and keys[other] != keys[at]:
+            other = links[other]
+        if other < 0:
+            links[at], heads[bucket] = heads[bucket], at
+            sizes[bucket] += 1
+            if sizes[bucket] > LARGEST_BUCKET:
+                return False
+    return True
 
 
 @kernel(_nrt=False)
 def _place(
-    hashes: np.ndarray, values: np.ndarray, buckets: np.ndarray, heads: np.ndarray, links: np.ndarray, index: Index
+    keys: np.ndarray, entries: np.ndarray, buckets: np.ndarray, heads: np.ndarray, links: np.ndarray, index: Index
 ) -> bool:
     for bucket in buckets:
-        for pilot in range(PILOTS):
-            at = int64(heads[bucket])
+        for attempt in range(1, MOST_TRIES):
+            at, multiplier = heads[bucket], uint32(uint64(attempt * attempt) * MIX >> HALF | uint64(1))
             while at >= 0:
-                slot = _slot(hashes[at], uint16(pilot), index.shift)
+                slot = _slot(keys[at], multiplier, index.shift)
                 if index.slots[slot]:
                     break
-                index.slots[slot] = hashes[at] << HALF | uint64(values[at])
-                at = int64(links[at])
+                index.slots[slot], index.slots[slot + 1] = entries[at], keys[at]
+                at = links[at]
             if at < 0:
-                index.pilots[bucket] = pilot
+                index.multipliers[bucket] = multiplier
                 break
             placed = heads[bucket]
             while placed != at:
-                index.slots[_slot(hashes[placed], uint16(pilot), index.shift)] = 0
+                slot = _slot(keys[placed], multiplier, index.shift)
+                index.slots[slot] = index.slots[slot + 1] = 0
                 placed = links[placed]
         else:
             return False
     return True
 
 
-def build_index(hashes: np.ndarray, values: np.ndarray) -> Index:
-    """Values are above 0. Raises `ValueError` if a key stands twice."""
-    least = int(len(hashes) / FULLEST + 8).bit_length()
-    for bits in range(least, least + 3):  # Once in many thousand dictionaries, no pilot parts two keys.
-        index = Index(np.zeros(1 << bits, uint64), np.zeros(1 << bits - int(SLOTS_A_BUCKET), uint16), uint64(64 - bits))
-        heads, sizes = np.full(len(index.pilots), -1, np.int32), np.zeros(len(index.pilots), np.uint8)
-        links = np.empty(len(hashes), np.int32)
-        _chain(hashes, index.shift, heads, links, sizes)
-        if _place(hashes, values, np.argsort(~sizes, kind="stable")[: np.count_nonzero(sizes)], heads, links, index):
+def build_index(keys: np.ndarray, entries: np.ndarray) -> Index:
+    """Entries are above 0. The key 0 finds the entry 0 at worst, since an empty slot holds both."""
+    bits, keys = int(len(keys) / FULLEST + 8).bit_length(), keys.astype(uint32)
+    keys, entries = keys[keys > 0], entries[keys > 0]  # No multiplier could move it.
+    index = Index(np.zeros(2 << bits, uint32), np.zeros(1 << bits - SLOTS_A_BUCKET_BITS, uint32), 32 - bits)
+    heads, sizes = np.full(len(index.multipliers), -1, np.int32), np.zeros(len(index.multipliers), np.uint8)
+    links = np.empty(len(keys), np.int32)
+    if _chain(keys, index.shift, heads, links, sizes):
+        fullest_first = np.argsort(~sizes, kind="stable")[: np.count_nonzero(sizes)]
+        if _place(keys, entries, fullest_first, heads, links, index):
             return index
-    raise ValueError("a phrase stands twice in the dictionary")
+    raise ValueError("the dictionary's keys are not hashes")

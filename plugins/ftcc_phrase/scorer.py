@@ -9,9 +9,9 @@ import numpy as np
 from ftcc_core import Phrases
 from ftcc_phrase import characters
 from ftcc_phrase.dictionary import GRAM, START, SYMBOL_BITS, WORD, Dictionary
-from ftcc_phrase.index import build_index, hashed, hashed_pair
+from ftcc_phrase.index import build_index
 from ftcc_phrase.machine import WHOLE_LANES, strings
-from ftcc_phrase.scoring import parse_text, size_texts
+from ftcc_phrase.scoring import FIRST_FACTOR, SECOND_FACTOR, parse_text, size_texts
 
 
 class Parse(NamedTuple):
@@ -33,11 +33,11 @@ class Scorer:
         words, grams = dictionary.of_kind(WORD)[START + 1 :], dictionary.of_kind(GRAM)
         pairs, first, second = dictionary.pairs
         self._fields = [  # In the order of the places in `scoring`.
-            *build_index(hashed.py_func(dictionary.keys[words]), entries[words]),
-            *build_index(hashed_pair.py_func(first.view(np.uint64), second.view(np.uint64)), entries[pairs]),
-            *build_index(hashed.py_func(dictionary.keys[grams] & 0xFFFFFFFF), entries[grams]),
+            *build_index(dictionary.keys[words], entries[words]),
+            *build_index(entries[first] * FIRST_FACTOR + entries[second] * SECOND_FACTOR, entries[pairs]),
+            *build_index(dictionary.keys[grams], entries[grams]),
             characters.table(),
-            dictionary.emphasis,
+            np.pad(dictionary.emphasis, (0, WHOLE_LANES), "edge"),
             np.concatenate([dictionary.dense.ravel(), np.zeros(WHOLE_LANES, np.int8)]),
             dictionary.sparse_classes.astype(np.uint32) << 8 | dictionary.sparse_savings.view(np.uint8),
             np.array([dictionary.unit, dictionary.slack]),

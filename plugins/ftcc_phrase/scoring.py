@@ -7,11 +7,11 @@ of classifying one text. `Scorer` builds it, and keeps alive what it points to.
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float64, int8, int32, int64, uint8, uint16, uint32, uint64
+from numpy import float64, int8, int32, int64, uint8, uint32, uint64
 
 from ftcc_core import kernel
-from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, SPARSE_WIDTH, SYMBOL_BITS
-from ftcc_phrase.index import Index, fetch, hashed, hashed_pair, locate
+from ftcc_phrase.dictionary import BASE_STEP, SPARSE_WIDTH, SYMBOL_BITS
+from ftcc_phrase.index import Index, find
 from ftcc_phrase.machine import (
     WHOLE_LANES,
     Pointer,
@@ -42,11 +42,12 @@ CHARACTERS, EMPHASIS, DENSE, SPARSE, BITS, CLASSES, SYMBOLS, DENSE_ROWS, ESCAPE_
 # An entry is a symbol with its base length above it, so that one look-up gives both.
 SYMBOL = (1 << SYMBOL_BITS) - 1
 STAMPS = 255
-_COUNTING = np.arange(WHOLE_LANES, dtype=np.int32)
+# A pair's key is its words' entries times these, added.
+FIRST_FACTOR, SECOND_FACTOR = 0x2C1B3C6D, 0x297A2D39
 
 
 class Work(NamedTuple):
-    """Room for one text at a time."""
+    """Room for one text at a time. `START` has position 0, and token `t` position `t + 1`."""
 
     letters: Pointer
     starts: Pointer
@@ -54,13 +55,12 @@ class Work(NamedTuple):
     spelled: Pointer
     """The unknown words, with a 0 between each two."""
     owners: Pointer
+    """The position that each spelled letter belongs to."""
+    gram_owners: Pointer
+    keys: Pointer
     entries: Pointer
-    """The parse: `START`, a symbol for each token, then the unknown words' n-grams."""
-    positions: Pointer
-    """Of each entry: 0 for `START`, and `t + 1` for token `t`."""
-    rows: Pointer
+    """The parse: a symbol for each position, then the unknown words' n-grams."""
     weights: Pointer
-    probes: Pointer
     totals: Pointer
     stamps: Pointer
     """Marks the symbols that this text has used."""
@@ -74,56 +74,56 @@ def _bytes_for(room: int, tables: np.ndarray) -> int:
 @step
 def _lay_out(address: int, room: int, tables: np.ndarray) -> Work:
     """For `room` folded letters. Each starts at most one token and two n-grams."""
-    entries, positions, totals = address + 14 * room, address + 26 * room, address + 54 * room
     return Work(
         pointer(address, uint8),
         pointer(address + room, int32),
         pointer(address + 5 * room, int32),
         pointer(address + 9 * room, uint8),
         pointer(address + 10 * room, int32),
-        pointer(entries, uint32),
-        pointer(positions, int32),
-        pointer(entries, uint32),  # Rows and weights take the place of what they come from.
-        pointer(positions, int32),
-        pointer(address + 38 * room, uint64),
-        pointer(totals, int32),
-        pointer(totals + 4 * (tables[CLASSES] + WHOLE_LANES), uint8),
+        pointer(address + 14 * room, int32),
+        pointer(address + 22 * room, uint32),
+        pointer(address + 30 * room, uint32),
+        pointer(address + 42 * room, int32),
+        pointer(address + 54 * room, int32),
+        pointer(address + 54 * room + 4 * (tables[CLASSES] + WHOLE_LANES), uint8),
     )
 
 
 @step
 def _index_at(tables: np.ndarray, first: int) -> Index:
-    return Index(pointer(tables[first], uint64), pointer(tables[first + 1], uint16), uint64(tables[first + 2]))
+    return Index(pointer(tables[first], uint32), pointer(tables[first + 1], uint32), tables[first + 2])
 
 
 @step
-def _look_up_words(tables: np.ndarray, tokens: int, work: Work) -> None:
-    index, escape = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY])
+def _look_up_words(tables: np.ndarray, tokens: int, work: Work) -> int:
+    """Lists the unknown words on the way, and returns their number. Two short loops overlap better than a long one."""
+    for token in range(tokens):
+        work.keys[token] = word_key(work.letters, int64(work.starts[token]), int64(work.starts[token + 1]))
+    index, escape, unknown = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY]), 0
     work.entries[0] = tables[START_ENTRY]
     for token in range(tokens):
-        key = word_key(work.letters, int64(work.starts[token]), int64(work.starts[token + 1]))
-        work.probes[token] = key
-    for token in range(tokens):
-        work.probes[token] = locate(index, hashed(work.probes[token]))
-    for token in range(tokens):
-        work.entries[token + 1] = fetch(index, work.probes[token], escape)
+        work.entries[token + 1] = entry = find(index, work.keys[token], escape)
+        work.unknown[unknown] = token
+        unknown += entry == escape
+    return unknown
 
 
 @step
-def _look_up_pairs(tables: np.ndarray, tokens: int, work: Work) -> int:
-    """Puts a pair in the place of its second word. Lists the unknown words on the way, and returns their number."""
-    index, previous, unknown = _index_at(tables, PAIRS), uint64(work.entries[0] & SYMBOL), 0
+def _look_up_pairs(tables: np.ndarray, tokens: int, work: Work) -> None:
+    """Puts a pair in the place of its second word."""
+    for token in range(0, tokens, WHOLE_LANES):
+        first = add_scaled(lanes_of(int32(0)), load_lanes(work.entries, token), FIRST_FACTOR)
+        store(work.keys, token, add_scaled(first, load_lanes(work.entries, token + 1), SECOND_FACTOR))
+    index = _index_at(tables, PAIRS)
     for token in range(tokens):
-        word = uint64(work.entries[token + 1] & SYMBOL)
-        work.probes[token] = locate(index, hashed_pair(previous, word))
-        work.unknown[unknown] = token
-        unknown += word == ESCAPE
-        previous = word
-    for token in range(tokens):
-        work.entries[token + 1] = fetch(index, work.probes[token], work.entries[token + 1])
-    for position in range(0, tokens + 1, WHOLE_LANES):
-        store(work.positions, position, add_scaled(lanes_of(int32(position)), load_lanes(_COUNTING, 0), 1))
-    return unknown
+        work.entries[token + 1] = find(index, work.keys[token], work.entries[token + 1])
+
+
+@step
+def _emphasise(tables: np.ndarray, positions: int, work: Work) -> None:
+    emphasis = pointer(tables[EMPHASIS], int8)
+    for position in range(0, positions, WHOLE_LANES):
+        store(work.weights, position, load_lanes(emphasis, min(position, LAST_POSITION)))
 
 
 @step
@@ -148,33 +148,39 @@ def _look_up_grams(tables: np.ndarray, filled: int, count: int, work: Work) -> i
     """One loop over all unknown words. An n-gram that runs from one into the next is in no dictionary."""
     index = _index_at(tables, GRAMS)
     for at in range(filled):
-        work.probes[2 * at] = locate(index, hashed(gram_key(work.spelled, at, SHORT_GRAM)))
-        work.probes[2 * at + 1] = locate(index, hashed(gram_key(work.spelled, at, LONG_GRAM)))
+        work.keys[2 * at] = gram_key(work.spelled, at, SHORT_GRAM)
+        work.keys[2 * at + 1] = gram_key(work.spelled, at, LONG_GRAM)
     for at in range(2 * filled):
-        entry = fetch(index, work.probes[at], uint32(0))
-        work.entries[count], work.positions[count] = entry, work.owners[at >> 1]
-        count += entry != 0
+        work.keys[at] = find(index, work.keys[at], uint32(0))
+    first = count
+    for at in range(2 * filled):
+        work.entries[count], work.gram_owners[count - first] = work.keys[at], work.owners[at >> 1]
+        count += work.keys[at] != 0
+    for at in range(first, count):
+        work.weights[at] = work.weights[work.gram_owners[at - first]]
     return count
 
 
 @step
-def _parse(holder: int, text: int, tables: np.ndarray, work: Work) -> tuple[int, int]:
-    """Returns the number of entries, and an estimate of the bytes that spell the unknown words."""
+def _parse(holder: int, text: int, tables: np.ndarray, work: Work) -> tuple[int, int, int]:
+    """Returns the numbers of positions and of entries, and an estimate of the bytes that spell the unknown words."""
     tokens = tokenise(holder, text, pointer(tables[CHARACTERS], uint64), work.letters, work.starts)
-    _look_up_words(tables, tokens, work)
-    filled, written = _spell_unknown(_look_up_pairs(tables, tokens, work), work)
-    return _look_up_grams(tables, filled, tokens + 1, work), written
+    filled, written = _spell_unknown(_look_up_words(tables, tokens, work), work)
+    _look_up_pairs(tables, tokens, work)
+    _emphasise(tables, tokens + 1, work)
+    return tokens + 1, _look_up_grams(tables, filled, tokens + 1, work), written
 
 
 @step
-def _drop_repeats(tables: np.ndarray, first: int, last: int, stamp: int, work: Work) -> tuple[int, int]:
-    """Lists the symbols that are new to the text, from `first` on. Returns where they end, and all base lengths."""
-    emphasis, end, base = pointer(tables[EMPHASIS], uint8), first, 0
+def _drop_repeats(first: int, last: int, stamp: int, work: Work) -> tuple[int, int]:
+    """Leaves the symbols that are new to the text in place of the entries. Returns their end, and all base lengths."""
+    end, base = first, 0
+    for at in range(first, last):
+        base += work.entries[at] >> SYMBOL_BITS
     for at in range(first, last):
         symbol = work.entries[at] & SYMBOL
-        base += work.entries[at] >> SYMBOL_BITS
-        work.rows[end], work.weights[end] = symbol, emphasis[min(work.positions[at], LAST_POSITION)]
-        end += work.stamps[symbol] != stamp
+        work.entries[end], work.weights[end] = symbol, work.weights[at]
+        end += work.stamps[symbol] != uint8(stamp)
         work.stamps[symbol] = stamp
     return end, base
 
@@ -185,7 +191,7 @@ def _add_dense(tables: np.ndarray, first: int, end: int, work: Work) -> None:
     for column in range(0, classes, WHOLE_LANES):
         total = load_lanes(work.totals, column)
         for at in range(first, end):
-            total = add_scaled(total, load_lanes(dense, work.rows[at] * classes + column), work.weights[at])
+            total = add_scaled(total, load_lanes(dense, work.entries[at] * classes + column), work.weights[at])
         store(work.totals, column, total)
 
 
@@ -194,9 +200,9 @@ def _add_sparse(tables: np.ndarray, first: int, end: int, work: Work) -> int:
     """Adds the rare symbols' savings, and leaves only the others in the list. Returns where that ends."""
     sparse, dense_rows, kept = pointer(tables[SPARSE], uint32), tables[DENSE_ROWS], first
     for at in range(first, end):
-        row, weight = work.rows[at], work.weights[at]
+        row, weight = work.entries[at], work.weights[at]
         if row < dense_rows:
-            work.rows[kept], work.weights[kept] = row, weight
+            work.entries[kept], work.weights[kept] = row, weight
             kept += 1
         else:
             for item in range((row - dense_rows) * SPARSE_WIDTH, (row - dense_rows + 1) * SPARSE_WIDTH):
@@ -207,7 +213,7 @@ def _add_sparse(tables: np.ndarray, first: int, end: int, work: Work) -> int:
 @step
 def _size(tables: np.ndarray, first: int, last: int, written: int, stamp: int, work: Work, bits: np.ndarray) -> None:
     """The lengths of some entries, in each class. It uses those entries up."""
-    end, base = _drop_repeats(tables, first, last, stamp, work)
+    end, base = _drop_repeats(first, last, stamp, work)
     for column in range(0, len(bits), WHOLE_LANES):
         store(work.totals, column, lanes_of(int32(0)))
     if tables[DENSE_ROWS] < tables[SYMBOLS]:
@@ -230,7 +236,7 @@ def _size_each(holder: int, tables: np.ndarray, work: Work, bits: np.ndarray) ->
     for text in range(len(bits)):
         if text % STAMPS == 0:
             _clear_stamps(tables[SYMBOLS], work)
-        count, written = _parse(holder, text, tables, work)
+        _, count, written = _parse(holder, text, tables, work)
         _size(tables, 0, count, written, text % STAMPS + 1, work, bits[text])
 
 
@@ -248,12 +254,12 @@ def parse_text(holder: int, tables: np.ndarray, sized: bool) -> tuple[np.ndarray
     room = most_letters(holder, 1, pointer(tables[CHARACTERS], uint64))
     memory, places = np.empty(_bytes_for(room, tables), uint8), np.empty(room, int32)
     work = _lay_out(memory.ctypes.data, room, tables)
-    count, _ = _parse(holder, 0, tables, work)
+    positions, count, _ = _parse(holder, 0, tables, work)
     trace(holder, 0, pointer(tables[CHARACTERS], uint64), places)
     _clear_stamps(tables[SYMBOLS], work)
     parse, bits = np.empty((count, 3), int64), np.empty((count * sized, tables[CLASSES]))
     for at in range(count):
-        position = work.positions[at]
+        position = at if at < positions else work.gram_owners[at - positions]
         parse[at, 0], parse[at, 1] = work.entries[at] & SYMBOL, position
         parse[at, 2] = places[work.starts[position - 1]] if position else 0
         if sized:

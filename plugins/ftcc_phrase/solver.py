@@ -12,7 +12,7 @@ from numpy import float32, uint64
 
 from ftcc_core import LabelMatrix, kernel
 from ftcc_phrase.features import Bags
-from ftcc_phrase.machine import FLOAT_LANES, add_scaled, lanes_of, load_lanes, step, store
+from ftcc_phrase.machine import FLOAT_LANES, WHOLE_LANES, add_scaled, lanes_of, load_lanes, step, store
 from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO
 from ftcc_phrase.weighting import Weights
 
@@ -42,10 +42,19 @@ def _expand(bags: Bags, text: int, features: np.ndarray, amounts: np.ndarray) ->
     for at in range(bags.bounds[text], bags.bounds[text + 1]):
         feature, amount = bags.features[uint64(at)], float32(bags.amounts[uint64(at)])
         features[count], amounts[count] = feature, amount
-        count += ONE
-        for link in range(uint64(bags.gram_bounds[feature]), uint64(bags.gram_bounds[feature + ONE])):
-            features[count], amounts[count] = bags.grams[link], amount
-            count += ONE
+        first, grams = (
+            uint64(bags.gram_bounds[feature]),
+            uint64(bags.gram_bounds[feature + ONE] - bags.gram_bounds[feature]),
+        )
+        copied = ZERO
+        while True:  # A whole vector at least, since a loop for each word's length would mostly be mispredicted.
+            store(features, count + ONE + copied, load_lanes(bags.grams, first + copied))
+            store(amounts, count + ONE + copied, lanes_of(amount))
+            store(amounts, count + ONE + copied + uint64(FLOAT_LANES), lanes_of(amount))
+            copied += uint64(WHOLE_LANES)
+            if copied >= grams:
+                break
+        count += ONE + grams
     return count
 
 
@@ -211,6 +220,6 @@ def solve(
     random = np.random.default_rng(0)
     started = rows[duals.counts[rows] > 0]
     order = np.concatenate([started, *(random.permutation(rows) for _ in range(passes))]).astype(np.int64)
-    room = min(int(np.diff(bags.bounds).max()) * (MOST_GRAMS + 1), len(scales) + len(bags.grams)) + 1
+    room = min(int(np.diff(bags.bounds).max()) * (MOST_GRAMS + 1), len(scales) + len(bags.grams)) + 1 + WHOLE_LANES
     plain = labels.indptr.astype(np.int64), labels.indices.astype(np.uint32), labels.classes, labels.multi_label
     _visit(order, len(started), bags, plain, scales**2, float32(1 / (1 + 0.5 / cost)), duals, weights, room)
