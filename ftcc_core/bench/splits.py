@@ -36,7 +36,7 @@ class Split(NamedTuple):
 
 def labelled(texts: Any, labels: Any) -> Labelled:
     """Checked texts, with labels as strings so that results can be saved."""
-    checked = as_texts(texts)
+    checked = list(as_texts(texts))
     if not checked:
         raise DataError("There are no texts. Each part of a data set needs some.")
     entries, multi_label = as_labels(labels, len(checked))

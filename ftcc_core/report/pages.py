@@ -48,7 +48,7 @@ def write_evaluation_report(
 ) -> None:
     """Writes the page for what `evaluate` returned. With the `texts` that it was given, the model is timed too."""
     section = Section(_name(model), closer_look=_closer_look(model, evaluation, None))
-    if listed := as_texts(texts):
+    if listed := list(as_texts(texts)):
         speed = 1 / speed_of(Ours(model), listed, TIMING_SECONDS).seconds_a_text
         low, high = results.wilson_interval(evaluation.accuracy, evaluation.n)
         section.chart = charts.speed_chart([charts.Point("1", speed, evaluation.accuracy, (high - low) / 2, False)])
