@@ -4,6 +4,7 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from importlib.util import find_spec
+from contextlib import suppress
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -15,6 +16,7 @@ Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+REGISTER_TRIES = 3
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 
@@ -42,7 +44,7 @@ def map_in_order(
     name = f"ftcc-{uuid4().hex}"
     with _connect(distributed, scheduler) as client:
         _check_ready(client, scheduler)
-        client.register_plugin(Holder(pickle.dumps(shared)), name=name)
+        _register(client, Holder(pickle.dumps(shared)), name, scheduler)
         most_pending = 4 * sum(client.nthreads().values())
         pending: deque[Any] = deque()
         try:
@@ -62,7 +64,17 @@ def map_in_order(
         finally:
             if client.status == "running":
                 client.cancel(list(pending))
-                client.unregister_worker_plugin(name)
+                with suppress(OSError):  # A worker has just died.
+                    client.unregister_worker_plugin(name)
+
+
+def _register(client: Any, plugin: Any, name: str, scheduler: str) -> None:
+    """It fails if a worker has died and the scheduler does not know yet. Doing it again is harmless."""
+    for _ in range(REGISTER_TRIES):
+        with suppress(OSError):
+            client.register_plugin(plugin, name=name)
+            return
+    raise OptionError(f"The cluster at {scheduler} keeps losing workers. See its logs, and run again.")
 
 
 def _connect(distributed: Any, scheduler: str) -> Any:
