@@ -48,7 +48,7 @@ def test_decompress_undoes_compress(route, codec, data, samples, size):
     assert call("decompress", data=packed, dictionary=dictionary) == data
 
 
-@pytest.mark.parametrize("member", [*CODECS, "zstd:level=9", "zstd:size=trained", "lz4:level=12"])
+@pytest.mark.parametrize("member", [*CODECS, "zstd:level=6", "zstd:size=trained", "lz4:level=12"])
 def test_a_batch_gives_the_sizes_of_compress(route, member):
     call = hooks(member)
     dictionary = call("train_dictionary", samples=SAMPLES * 3, max_bytes=None)
@@ -61,7 +61,7 @@ def test_a_batch_gives_the_sizes_of_compress(route, member):
     assert list(sizer([b""] * 100)) == [8 * len(packed[0])] * 100
 
 
-@pytest.mark.parametrize("member", [*CODECS, "zstd:level=1", "zstd:level=9"])
+@pytest.mark.parametrize("member", [*CODECS, "zstd:level=1", "zstd:level=6"])
 def test_text_at_the_far_end_of_the_reach_is_used(route, member):
     call, rng = hooks(member), random.Random(0)
     secret, words = rng.randbytes(500), [rng.randbytes(6) for _ in range(5000)]

@@ -19,7 +19,7 @@ CONTEXT_BYTES = 150_000
 def describe() -> Description:
     return Description(
         summary="Zstandard with a raw or trained dictionary.",
-        options=[Option("level", int, 6, "How hard to search for matches. It also sets the reach.", low=1, high=22)],
+        options=[Option("level", int, 9, "How hard to search for matches. It also sets the reach.", low=1, high=22)],
         thread_safe=True,
         library="zstd {}.{}.{}".format(*zstandard.ZSTD_VERSION),
     )

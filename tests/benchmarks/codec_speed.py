@@ -17,7 +17,7 @@ from ftcc_core.bench.splits import sample_rows
 from ftcc_core.engine.spec import split_member
 from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability
 
-CODECS = ["zstd", "zstd:level=9,cpc=5", "lz4", "brotli", "gzip"]
+CODECS = ["zstd", "zstd:level=6", "zstd:level=9,cpc=5", "lz4", "brotli", "gzip"]
 SINGLE_CALL_SECONDS = 0.2
 
 
