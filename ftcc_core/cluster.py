@@ -3,8 +3,8 @@
 import pickle
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from importlib.util import find_spec
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import Any, TypeVar
 from uuid import uuid4
 

@@ -8,7 +8,7 @@ from numpy import float32, uint64
 from ftcc_core import kernel
 from ftcc_phrase.dictionary import BASE_STEP, GRAM, KIND_SHIFT, PAIR, SPARSE_WIDTH, START, SYMBOL_BITS, WORD, Dictionary
 from ftcc_phrase.features import Bags, Features
-from ftcc_phrase.machine import step
+from ftcc_phrase.machine import FLOAT_LANES, step
 from ftcc_phrase.solver import add_up
 from ftcc_phrase.tokens import EMPHASIS_UNIT, MOST_GRAMS, ONE
 from ftcc_phrase.weighting import Weights
@@ -37,7 +37,7 @@ def _measure(bags: Bags, weights: Weights, room: tuple, energies: np.ndarray, pe
     for feature in range(len(peaks)):
         _fold(uint64(feature), uint64(feature), bags, weights, room)
         energy = peak = float32(0)
-        for c in range(len(row)):
+        for c in range(weights.stride):
             energy += row[c] * row[c]
             peak = max(peak, abs(row[c]))
         energies[feature], peaks[feature] = energy, peak
@@ -82,7 +82,7 @@ class Builder:
         self._room = (
             np.empty(MOST_GRAMS + 2, np.uint32),
             np.ones(MOST_GRAMS + 2, float32),
-            np.empty(weights.stride, float32),
+            np.empty(weights.stride + FLOAT_LANES, float32),
         )
         energies, self._peaks = np.empty_like(scales), np.empty_like(scales)
         _measure(features.bags, weights, self._room, energies, self._peaks)

@@ -34,6 +34,8 @@ class Features:
     """Features are numbered from common to rare, and 0 is the start of a text."""
 
     bags: Bags
+    counts: np.ndarray
+    """About how many texts have each."""
     kinds: np.ndarray
     keys: np.ndarray
     """Of words and n-grams."""
@@ -122,6 +124,7 @@ def find_features(texts: Sequence[str], opening: float) -> Features:
     has_digits = words.facts[:, DIGITS] > 0
     return Features(
         Bags(bounds, features, amounts, gram_bounds, np.pad(grams, (0, WHOLE_LANES))),
+        counts[order],
         np.repeat(np.array([WORD, PAIR, GRAM], np.uint8), [word_count, len(pairs), len(gram_keys)])[order],
         spread(words.facts[:, KEY], 0) | spread(gram_keys, len(word_of)),
         spread(new[pairs], word_count),

@@ -17,6 +17,7 @@ from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO
 from ftcc_phrase.weighting import Weights
 
 LEVEL_PULL = 0.15
+WIDE, ROWS_TOGETHER = 32, 8
 # Past this many texts × classes, a text keeps only its strongest rivals.
 DUAL_CELLS, FEWEST_RIVALS = 12_000_000, 32
 
@@ -90,10 +91,16 @@ def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: We
     """Each class's sum of amounts × weights. Returns how many features are dense, having moved them to the front."""
     dense = _dense_first(features, amounts, count, weights)
     for first in range(0, weights.stride, FLOAT_LANES):
-        total = lanes_of(float32(0))
-        for at in range(dense):
-            total = add_scaled(total, load_lanes(weights.dense, features[at] * weights.stride + first), amounts[at])
-        store(scores, first, total)
+        store(scores, first, lanes_of(float32(0)))
+    # A few rows at a time, so that wide rows stay in the cache from one block of classes to the next.
+    together = uint64(ROWS_TOGETHER) if weights.stride > WIDE else dense + ONE
+    for start in range(ZERO, dense, together):
+        for first in range(0, weights.stride, FLOAT_LANES):
+            total = load_lanes(scores, first)
+            for at in range(start, min(start + together, dense)):
+                cell = features[at] * weights.stride + first
+                total = add_scaled(total, load_lanes(weights.dense, cell), amounts[at])
+            store(scores, first, total)
     for at in range(dense, count):
         row = features[at] - weights.rows
         for link in range(uint64(weights.bounds[row]), uint64(weights.bounds[row + 1])):
@@ -176,14 +183,15 @@ def _visit(
     """Visits the texts in `order`. The first `replay` visits only put earlier pulls into the weights."""
     indptr, indices, classes, multi_label = labels
     features, amounts = np.empty(room, np.uint32), np.empty(room, float32)
-    scores, steps, pulls = (
-        np.empty(weights.stride, float32),
-        np.empty(weights.stride, float32),
-        np.empty(classes, float32),
-    )
+    scores, steps = np.empty(classes + FLOAT_LANES, float32), np.empty(classes + FLOAT_LANES, float32)
+    pulls = np.empty(classes, float32)
     inverse_norms, sums = np.zeros(len(duals.counts), float32), np.zeros(len(squares), float32)
+    resting = np.zeros(len(duals.counts), np.bool_)  # A text that needed no pull sits out its next visit.
     for visit in range(len(order)):
         text = order[visit]
+        if resting[text]:
+            resting[text] = False
+            continue
         count = _expand(bags, text, features, amounts)
         if not inverse_norms[text]:
             inverse_norms[text] = _inverse_norm(features, amounts, count, squares, sums)
@@ -198,6 +206,7 @@ def _visit(
                 scores[c] = scores[c] * inverse_norms[text] - steps[c]
             _best_pulls(scores, indices[indptr[text] : indptr[text + 1]], damping, not multi_label, pulls)
             _keep(pulls, duals, text)
+            resting[text] = duals.counts[text] == 0
             for c in range(classes):
                 steps[c] = pulls[c] - steps[c]
         if _total_and_count(steps)[1]:

@@ -1,5 +1,6 @@
 """Trains a dictionary for all classes together."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,6 +19,8 @@ FEWEST_ENTRIES = 32
 # Options hold as given at this many texts a class, and follow the data by these powers. With more texts, pairs have
 # enough examples to be trusted, and words need less help from their letters.
 USUAL_CLASS, MOST_PLENTY, PAIRS_POWER, GRAMS_POWER = 300, 30, 0.12, -0.08
+# Past this many texts, each pass teaches so much that fewer are needed.
+MANY_TEXTS = 50_000
 
 
 def train(
@@ -30,12 +33,15 @@ def train(
 ) -> bytes:
     if "features" not in scratch:
         scratch["features"] = find_features(texts, options["opening"])
-    features, is_final, passes = scratch["features"], len(rows) == len(texts), options["passes"]
+    features, is_final = scratch["features"], len(rows) == len(texts)
+    options = _for_size(options, len(rows), labels.classes)
+    passes = options["passes"]
     if is_final and "duals" in scratch:
-        passes -= passes // 3  # It goes on from the last trial. Trials start afresh, or held-out texts would leak in.
+        # It goes on from the last trial, for as long as that trial's held-out texts need.
+        passes = math.ceil(passes * min(0.75, 4 * (1 - scratch["trained"] / len(rows))))
     else:
-        scratch["duals"] = Duals.at_rest(labels)
-    options = _for_size(options, len(rows) / labels.classes)
+        # A trial starts afresh, or its held-out texts would leak in.
+        scratch["duals"], scratch["trained"] = Duals.at_rest(labels), len(rows)
     seen, scales, weights = weigh(features, labels, rows, options)
     solve(features.bags, labels, rows, scales, options["cost"], passes, scratch["duals"], weights)
 
@@ -51,9 +57,14 @@ def train(
     )
 
 
-def _for_size(options: Options, texts_a_class: float) -> Options:
-    plenty = min(texts_a_class / USUAL_CLASS, MOST_PLENTY)
-    return {**options, "pairs": options["pairs"] * plenty**PAIRS_POWER, "grams": options["grams"] * plenty**GRAMS_POWER}
+def _for_size(options: Options, texts: int, classes: int) -> Options:
+    plenty = min(texts / classes / USUAL_CLASS, MOST_PLENTY)
+    return {
+        **options,
+        "pairs": options["pairs"] * plenty**PAIRS_POWER,
+        "grams": options["grams"] * plenty**GRAMS_POWER,
+        "passes": math.ceil(options["passes"] * min(max(math.sqrt(MANY_TEXTS / texts), 0.5), 1)),
+    }
 
 
 def _fitted(build: Callable[[int], bytes], most: int, max_bytes: int) -> bytes:

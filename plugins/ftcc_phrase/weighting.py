@@ -11,8 +11,9 @@ from ftcc_phrase.features import Bags, Features
 from ftcc_phrase.machine import FLOAT_LANES, step
 from ftcc_phrase.tokens import ONE, ZERO
 
-# Common features have a weight in every class, up to this many in all. The rest have one only where they occur.
-DENSE_CELLS = 48_000_000
+# Common features have a weight in every class; the rest have one only where they occur. Dense rows fill the first
+# number of cells in any case, and up to the second while their features have a text for every few classes.
+FREE_DENSE_CELLS, MOST_DENSE_CELLS, CLASSES_A_TEXT = 8_000_000, 48_000_000, 4
 # Chosen by cross-validation on training texts. docs/how-it-works.md gives the formula.
 IDF_BASE, IDF_POWER, SPREAD_FLOOR, SPREAD_PRIOR, START_SCALE = 1.0, 0.6, 0.03, 2.0, 2.0
 
@@ -87,15 +88,18 @@ def weigh(
     # A class's share is of all features, not of texts, or every common word would seem to gather in wordy classes.
     masses = np.diff(np.concatenate([[0], np.cumsum(np.diff(features.bags.bounds)[texts])])[bounds])
     surprises = np.log(masses.sum() / np.maximum(masses, 1))
-    count, stride = len(features.kinds), -(-labels.classes // FLOAT_LANES) * FLOAT_LANES
-    dense_rows = min(count, DENSE_CELLS // stride)
+    count, classes = len(features.kinds), labels.classes
+    # Narrow rows overlap within a vector, which keeps far more of them in the cache.
+    stride = classes if 2 * classes <= FLOAT_LANES else -(-classes // FLOAT_LANES) * FLOAT_LANES
+    widespread = count if stride <= 4 * FLOAT_LANES else int((features.counts * CLASSES_A_TEXT >= classes).sum())
+    dense_rows = min(count, max(widespread, FREE_DENSE_CELLS // stride), MOST_DENSE_CELLS // stride)
     sums, links = np.zeros((count, 2), np.float64), np.empty(0, np.uint64)
     if linked := _count(features.bags, (bounds, texts), surprises, sums, dense_rows, links):
         links = np.empty(linked, np.uint64)
         _count(features.bags, (bounds, texts), surprises, np.zeros_like(sums), dense_rows, links)
         links.sort()
     starts = np.searchsorted(links, np.arange(count - dense_rows + 1, dtype=np.uint64) << 16)
-    dense, sparse = np.zeros(dense_rows * stride, np.float32), np.zeros(linked, np.float32)
+    dense, sparse = np.zeros(dense_rows * stride + FLOAT_LANES, np.float32), np.zeros(linked, np.float32)
     weights = Weights(dense_rows, stride, dense, starts, links.astype(np.uint16), sparse)
 
     seen = sums[:, 0].astype(np.float32)
