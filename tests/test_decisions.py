@@ -46,9 +46,10 @@ def test_strange_texts_get_little_confidence_even_between_two_classes(members):
 
 
 @KINDS
-def test_line_ends_and_unicode_forms_do_not_change_an_answer(members, tickets):
-    model, text = Classifier(members).fit(*tickets), "the café invoice\nis locked"
-    for same in (text + "\n", text.replace("\n", "\r\n") + "\r\n", unicodedata.normalize("NFD", text)):
+def test_line_ends_typography_and_unicode_forms_do_not_change_an_answer(members, tickets):
+    model, text = Classifier(members).fit(*tickets), "the café's invoice\nis locked"
+    typeset = text.replace("'", "’").replace(" ", "\u00a0")
+    for same in (typeset, text + "\n", text.replace("\n", "\r\n") + "\r\n", unicodedata.normalize("NFD", text)):
         assert model.classify(same) == model.classify(text)
 
 

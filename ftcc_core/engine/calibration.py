@@ -18,6 +18,7 @@ WEAK_RIDGE = 1e-3
 WEIGHT_RIDGE = 10.0
 # Floors, so that where training texts are all alike, a slightly different one is not strange. The second is a share.
 LEAST_SPREAD, LEAST_EVIDENCE_SPREAD = 0.04, 0.35
+THRESHOLD_RIDGE = 0.03
 FEWEST_FOR_TAILS = 100
 NOTHING_STRANGE = [0.0, 0.0, 1.0, 0.0, 0.0, 0.0]
 
@@ -162,9 +163,9 @@ def _fit_ratio(sizes: np.ndarray, lengths: np.ndarray) -> list[float]:
 
 
 def _fit_threshold(rule: Rule, best: np.ndarray, probabilities: np.ndarray, truth: np.ndarray) -> float:
-    """The threshold with the best micro-F1, smoothed over its neighbours; of equals, the nearest to a half."""
+    """The threshold with the best micro-F1, smoothed over its neighbours and drawn towards a half."""
     thresholds = np.linspace(0.05, 0.95, 19)
     answers = (replace(rule, threshold=value).given(best, probabilities, rule.offsets) for value in thresholds)
     f1 = np.array([2 * (given & truth).sum() / max(given.sum() + truth.sum(), 1) for given in answers])
-    smoothed = np.convolve(f1, [0.25, 0.5, 0.25], "same") - 1e-9 * np.abs(thresholds - 0.5)
+    smoothed = np.convolve(f1, [0.25, 0.5, 0.25], "same") - THRESHOLD_RIDGE * (thresholds - 0.5) ** 2
     return round(float(thresholds[smoothed.argmax()]), 2)

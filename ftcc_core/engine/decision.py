@@ -22,9 +22,9 @@ USUAL, SPREAD, EVIDENCE = 7, 9, 11
 
 SHORTLIST_GAP = 5.0
 SHORTLIST_LENGTH = 4
-# A text's strangeness is how many standard deviations worse than held-out texts it compresses, plus twice as many as
-# its evidence falls short. At STRANGE it is half trusted.
-STRANGE, STRANGE_SLOPE, EVIDENCE_WEIGHT = 4.5, 2.0, 2.0
+# A text's strangeness is how many standard deviations worse than held-out texts it compresses, plus four times as many
+# as its evidence falls short. At STRANGE it is half trusted.
+STRANGE, EVIDENCE_WEIGHT = 7.0, 4.0
 EXTREME, LARGEST_INTEGER = 1e300, 2**63 - 1
 MOST_SQUARINGS, FARTHEST = 6, 1e4
 
@@ -223,7 +223,7 @@ def _familiarity(size: float, length: int, evidence: float, settings: np.ndarray
     excess = _compression_ratio(size, length) - settings[USUAL] - settings[USUAL + 1] * shortness
     deviations = excess / (settings[SPREAD] + settings[SPREAD + 1] * shortness)
     deviations += EVIDENCE_WEIGHT * (settings[EVIDENCE] - evidence) * settings[EVIDENCE + 1]
-    return 1 / (1 + np.exp(min(STRANGE_SLOPE * (deviations - STRANGE), 700.0)))
+    return 1 / (1 + np.exp(min(deviations - STRANGE, 700.0)))
 
 
 @step

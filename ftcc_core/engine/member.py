@@ -11,10 +11,16 @@ from ftcc_core.engine.corpus import Corpus
 from ftcc_core.engine.spec import MemberSpec
 from ftcc_core.plugin.hookspec import Phrases
 
+TYPOGRAPHY = list(zip("‘’“”–—\u00a0", "''\"\"-- ", strict=True))
+
 
 def to_bytes(text: str) -> bytes:
-    """A text as codecs see it. Line ends, outer space and the Unicode form must not change an answer."""
-    return unicodedata.normalize("NFC", text.strip().replace("\r\n", "\n")).encode("utf-8", "surrogatepass")
+    """A text as codecs see it. Line ends, outer space, typography and the Unicode form must not change an answer."""
+    text = text.strip().replace("\r\n", "\n")
+    if not text.isascii():
+        for typeset, plain in TYPOGRAPHY:
+            text = text.replace(typeset, plain)
+    return unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
 
 
 def text_length(text: str) -> int:

@@ -1,7 +1,7 @@
 """Tunes the weights to tell classes apart: dual coordinate descent on a squared hinge, all classes at once.
 
-A text's own class should score 1 above a level, and the others 1 below it. With one label a text, each text finds its
-own level, so only the classes that compete for it are touched. With several, the level is 0: one against the rest.
+A text's own classes should score 1 above a level, and the others 1 below it. Each text finds its own level, so only
+the classes that compete for it are touched.
 The weights are kept multiplied by their features' scales, which is how scoring needs them.
 """
 
@@ -16,7 +16,8 @@ from ftcc_phrase.machine import FLOAT_LANES, WHOLE_LANES, add_scaled, lanes_of, 
 from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO
 from ftcc_phrase.weighting import Weights
 
-LEVEL_PULL = 0.15
+# How firmly a text's level is held at 0. With several labels a text, the level decides which it gets.
+ANCHOR, MULTI_LABEL_ANCHOR = 0.15, 2.0
 WIDE, ROWS_TOGETHER = 32, 8
 # Past this many texts × classes, a text keeps only its strongest rivals.
 DUAL_CELLS, FEWEST_RIVALS = 12_000_000, 32
@@ -128,7 +129,7 @@ def _move(
 
 
 @step
-def _best_pulls(scores: np.ndarray, own: np.ndarray, damping: float32, free_level: bool, pulls: np.ndarray) -> None:
+def _best_pulls(scores: np.ndarray, own: np.ndarray, damping: float32, anchor: float, pulls: np.ndarray) -> None:
     """The pulls that are best for one text, from its scores without them. Newton's method finds its level."""
     level = float32(0)
     for _ in range(20):
@@ -137,10 +138,10 @@ def _best_pulls(scores: np.ndarray, own: np.ndarray, damping: float32, free_leve
         for c in own:
             pulls[c] = max(level + float32(1) - scores[c], float32(0)) * damping
         total, active = _total_and_count(pulls)
-        total += LEVEL_PULL * level
-        if not free_level or abs(total) < 1e-3:
+        total += anchor * level
+        if abs(total) < 1e-3:
             break
-        level = float32(level - total / (LEVEL_PULL + active * damping))
+        level = float32(level - total / (anchor + active * damping))
 
 
 @kernel(fastmath={"reassoc"}, _nrt=False)
@@ -181,7 +182,7 @@ def _visit(
     room: int,
 ) -> None:
     """Visits the texts in `order`. The first `replay` visits only put earlier pulls into the weights."""
-    indptr, indices, classes, multi_label = labels
+    indptr, indices, classes, anchor = labels
     features, amounts = np.empty(room, np.uint32), np.empty(room, float32)
     scores, steps = np.empty(classes + FLOAT_LANES, float32), np.empty(classes + FLOAT_LANES, float32)
     pulls = np.empty(classes, float32)
@@ -204,7 +205,7 @@ def _visit(
             dense = add_up(features, amounts, count, weights, scores)
             for c in range(classes):
                 scores[c] = scores[c] * inverse_norms[text] - steps[c]
-            _best_pulls(scores, indices[indptr[text] : indptr[text + 1]], damping, not multi_label, pulls)
+            _best_pulls(scores, indices[indptr[text] : indptr[text + 1]], damping, anchor, pulls)
             _keep(pulls, duals, text)
             resting[text] = duals.counts[text] == 0
             for c in range(classes):
@@ -230,5 +231,6 @@ def solve(
     started = rows[duals.counts[rows] > 0]
     order = np.concatenate([started, *(random.permutation(rows) for _ in range(passes))]).astype(np.int64)
     room = min(int(np.diff(bags.bounds).max()) * (MOST_GRAMS + 1), len(scales) + len(bags.grams)) + 1 + WHOLE_LANES
-    plain = labels.indptr.astype(np.int64), labels.indices.astype(np.uint32), labels.classes, labels.multi_label
+    anchor = MULTI_LABEL_ANCHOR if labels.multi_label else ANCHOR
+    plain = labels.indptr.astype(np.int64), labels.indices.astype(np.uint32), labels.classes, anchor
     _visit(order, len(started), bags, plain, scales**2, float32(1 / (1 + 0.5 / cost)), duals, weights, room)

@@ -15,7 +15,10 @@ from ftcc_phrase.tokens import ONE, ZERO
 # number of cells in any case, and up to the second while their features have a text for every few classes.
 FREE_DENSE_CELLS, MOST_DENSE_CELLS, CLASSES_A_TEXT = 8_000_000, 48_000_000, 4
 # Chosen by cross-validation on training texts. docs/how-it-works.md gives the formula.
-IDF_BASE, IDF_POWER, SPREAD_FLOOR, SPREAD_PRIOR, START_SCALE = 1.0, 0.6, 0.03, 2.0, 2.0
+IDF_BASE, IDF_POWER, SPREAD_FLOOR, SPREAD_PRIOR = 1.0, 0.6, 0.03, 2.0
+# The start of a text carries each class's prior. That matters more where a class stands or falls by itself, so with
+# several labels it takes a share of the usual text's norm.
+START_SCALE, MULTI_LABEL_START_SHARE = 2.0, 0.3
 
 
 class Weights(NamedTuple):
@@ -110,5 +113,6 @@ def weigh(
     by_kind, fewest = np.empty(3, np.float32), np.empty(3, np.float32)
     by_kind[[WORD, PAIR, GRAM]], fewest[[WORD, PAIR, GRAM]] = [1, options["pairs"], options["grams"]], [1, 2, 2]
     scales = idf**IDF_POWER * gathering ** options["focus"] * by_kind[features.kinds] * (seen >= fewest[features.kinds])
-    scales[0] = START_SCALE
+    usual_norm = np.sqrt((seen * scales**2).sum() / len(texts))
+    scales[0] = MULTI_LABEL_START_SHARE * usual_norm if labels.multi_label else START_SCALE
     return seen, scales.astype(np.float32), weights
