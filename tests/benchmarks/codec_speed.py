@@ -95,6 +95,8 @@ def main():
     arguments.add_argument("--sample", type=int, default=1500, help="test texts from each set")
     arguments.add_argument("--models", type=Path, help="a folder that keeps the trained models between runs")
     given = arguments.parse_args()
+    if given.write:
+        arguments.error("this script only prints its table")
 
     results = {}
     for title in given.sets:
