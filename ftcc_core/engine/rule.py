@@ -40,12 +40,12 @@ class Rule:
 
     def __post_init__(self) -> None:
         count = len(self.members)
-        numbers = np.concatenate([self.table.ravel(), self.settings, self.rarity, self.counts, [self.threshold]])
+        numbers = [*self.table.ravel(), *self.settings, *self.rarity, *self.counts, self.threshold]
         if not (
             self.voting in VOTING
             and self.table.shape == (count, decision.WEIGHT + 1)
             and (len(self.familiar), len(self.rarity)) == (6, 2)
-            and (np.abs(numbers) < 1e12).all()
+            and all(isinstance(number, int | float) and abs(number) < 1e12 for number in numbers)
             and len(self.counts) >= 2
             and min(self.counts) > 0
             and self.table[:, decision.WEIGHT].min() >= 0
