@@ -1,6 +1,6 @@
 """What a classifier answers, and the settings that shape an answer after the model has spoken."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -67,9 +67,11 @@ def only_of(names: list[Any], setting: Any) -> Any:
 
 
 def band_edges(bands: Any) -> list[float] | None:
-    edges = None if bands is None else [float(edge) for edge in bands]
-    if edges and not (edges == sorted(edges) and all(0 <= edge <= 1 for edge in edges)):
-        raise OptionError(f"The bands' edges are {edges}. Give rising confidences from 0 to 1.")
+    if bands is None:
+        return None
+    edges: list[Any] = list(bands) if isinstance(bands, Iterable) else [None]
+    if not (all(isinstance(edge, Real) and 0 <= float(edge) <= 1 for edge in edges) and edges == sorted(edges)):
+        raise OptionError(f"The bands' edges are {bands!r}. Give a list of rising confidences from 0 to 1.")
     return edges
 
 

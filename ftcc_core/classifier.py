@@ -84,9 +84,7 @@ class Classifier(Estimator):
 
         if self.max_size is None:
             return train(None)
-        return within_budget(
-            train, lambda model: len(self._packed(model)), byte_count(self.max_size), len(specs), corpus
-        )
+        return within_budget(train, lambda model: len(self._packed(model)), byte_count(self.max_size))
 
     def update(
         self,
@@ -109,7 +107,10 @@ class Classifier(Estimator):
             if self.max_size is not None and len(self._packed(updated)) > byte_count(self.max_size):
                 raise DataError(f"All classes must shrink for the model to stay within {self.max_size}. {ASK}")
         self.class_weight = only_of(updated.names, self.class_weight)
-        self.min_confidence = only_of(updated.names, self.min_confidence)
+        if isinstance(self.min_confidence, Mapping) and self.min_confidence:
+            # Nothing is known of a new class's precision, so it gets the strictest threshold.
+            new = dict.fromkeys(set(updated.names) - set(change.old.names), max(self.min_confidence.values()))
+            self.min_confidence = only_of(updated.names, {**self.min_confidence, **new})
         self.ensemble_ = updated
         return self
 
@@ -132,10 +133,12 @@ class Classifier(Estimator):
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba` and `sizes`."""
         ensemble = self._fitted
-        numeric = len(set(map(type, ensemble.names))) == 1 and isinstance(
-            ensemble.names[0], int | float | np.number | np.bool_
-        )
-        return np.array(ensemble.names) if numeric else ensemble.name_array.copy()
+        first, names = ensemble.names[0], ensemble.names
+        if isinstance(first, int | float | np.number | np.bool_) and len(set(map(type, names))) == 1:
+            numbers = np.array(names)
+            if numbers.dtype.kind != "f" or isinstance(first, float | np.floating):  # Huge integers become floats.
+                return numbers
+        return ensemble.name_array.copy()
 
     @property
     def multi_label_(self) -> bool:
@@ -184,6 +187,8 @@ class Classifier(Estimator):
         """Accuracy. With several labels a text, all must be right."""
         answers = self.predict(texts)
         truth, _ = as_labels(labels, len(answers))
+        if not truth:
+            raise DataError("There are no texts to score.")
 
         def as_set(entry: Any) -> set[Any]:
             return set(entry) if isinstance(entry, list) else {entry}
@@ -246,7 +251,13 @@ class Classifier(Estimator):
     def to_bytes(self) -> bytes:
         """The content of the model's file."""
         self._check_policy(self._fitted.names)
-        return self._packed(self._fitted)
+        content = self._packed(self._fitted)
+        if self.max_size is not None and len(content) > byte_count(self.max_size):
+            raise OptionError(
+                f"With these settings the model takes {len(content):,} bytes, over its budget of {self.max_size}. "
+                "Train it again with a larger one."
+            )
+        return content
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model. The path holds the earlier file or the whole new one, whatever happens."""

@@ -1,6 +1,6 @@
 """Checks the texts and labels that a caller hands the library, and numbers the classes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -105,6 +105,13 @@ def check_class_count(classes: int, texts: int) -> None:
         )
 
 
+def refuse_indicator_rows(entries: Sequence[Sequence[Any]]) -> None:
+    """A row such as [0, 1, 0] marks classes by place. Read as labels, it would train the classes 0 and 1."""
+    widths = set(map(len, entries))
+    if len(widths) == 1 and widths.pop() > 1 and all(label in (0, 1) for entry in entries for label in entry):
+        raise DataError("The labels are rows of 0 and 1. Give, for each text, the list of its labels' names.")
+
+
 def as_corpus(texts: Iterable[str], labels: Iterable[Any]) -> Corpus:
     listed = as_texts(texts)
     entries, multi_label = as_labels(labels, len(listed))
@@ -117,8 +124,7 @@ def as_corpus(texts: Iterable[str], labels: Iterable[Any]) -> Corpus:
     if not multi_label:
         indices = np.fromiter(map(number.__getitem__, flat), np.int32, len(flat))
         return Corpus(listed, LabelMatrix(np.arange(len(flat) + 1), indices, len(names), False), names)
-    if names == [0, 1] and any(len(entry) > len(set(entry)) for entry in entries):
-        raise DataError("The labels are rows of 0 and 1. Pass, for each text, the list of its labels.")
+    refuse_indicator_rows(entries)
     groups = [sorted({number[label] for label in entry}) for entry in entries]
     indices = np.fromiter(chain.from_iterable(groups), np.int32)
     return Corpus(listed, LabelMatrix(np.cumsum([0, *map(len, groups)]), indices, len(names) + 1, True), names)

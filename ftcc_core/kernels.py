@@ -34,3 +34,7 @@ def kernel(**settings: Any) -> Callable[[Callable[..., Any]], Any]:
         return dispatcher
 
     return compiled
+
+
+# A named step of a kernel. It is inlined, allocates nothing, and so counts no references.
+step = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True)

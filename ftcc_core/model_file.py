@@ -52,7 +52,9 @@ def settings_state(model: Any) -> dict[str, Any]:
     """JSON's keys are strings, so a setting for each class is kept as pairs."""
     state = {name: getattr(model, name) for name in SETTINGS}
     for name, value in state.items():
-        if isinstance(value, Mapping):
+        if name == "fallback" and value is not None:
+            state[name] = label_state(plain(value))
+        elif isinstance(value, Mapping):
             state[name] = {"pairs": [[label_state(label), float(number)] for label, number in value.items()]}
         elif isinstance(value, list | tuple | np.ndarray):
             state[name] = [float(number) for number in value]
@@ -72,11 +74,9 @@ def settings_from(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _probe_sizes(member: Member) -> list[float]:
-    """Sizes that another build of the compressor would hardly repeat. Only the first class is prepared for them."""
+    """Sizes that another build of the compressor would hardly repeat."""
     texts = [PROBE, member.dictionaries[0][-2000:].decode("utf-8", "ignore")[-300:] + PROBE]
-    first = np.zeros((len(texts), member.classes), bool)
-    first[:, 0] = True
-    return list(member.exact_sizes(texts, first)[:, 0].round(3).tolist())
+    return list(member.first_class_sizes(texts).round(3).tolist())
 
 
 def _member_state(member: Member) -> dict[str, Any]:

@@ -72,11 +72,21 @@ class Queue(enum.Enum):
 
 
 @pytest.mark.parametrize(
-    "names", [[3, 10, -1], [0.5, 1.0, 2.0], ["007", "NA", "账单"], [1, "1", 2.5], [True, False, "?"], np.arange(3)]
+    "names",
+    [
+        [3, 10, -1],
+        [2**63 + 1, -1, 0],
+        [0.5, 1.0, 2.0],
+        ["007", "NA", "账单"],
+        [1, "1", 2.5],
+        [True, False, "?"],
+        np.arange(3),
+    ],
 )
 def test_labels_keep_their_type_through_a_file(names, tickets):
     labels = [names[index % 3] for index in range(len(tickets[0]))]
     model = Classifier().fit(tickets[0], labels)
+    assert set(model.classes_.tolist()) == set(labels)
     for each in (model, Classifier.load(model.to_bytes())):
         assert [(type(label), label) for label in each.predict(tickets[0])] == [(type(x), x) for x in labels]
 
@@ -124,12 +134,13 @@ def test_any_column_is_taken(column, tickets):
         (["a", "b", "c"], ["x", "y"], "position 2 has no label"),
         (["a", "b"], np.eye(2), "lists of labels"),
         (["a", "b"], [[0, 0, 1], [1, 0, 1]], "rows of 0 and 1"),
+        (["a", "b"], [[0, 1], [1, 0]], "rows of 0 and 1"),
         ([], [], "no texts"),
         (["a", "b"], ["x", "x"], "at least two classes"),
         (["a"] * 500, range(500), "look like IDs"),
         (["a", "b" * 20_000_001], ["x", "y"], "position 1 has 20,000,001 characters"),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_bad_input_is_named(texts, labels, message):
     with pytest.raises(DataError, match=message):

@@ -27,7 +27,12 @@ def test_probabilities_follow_noisy_labels(members):
 def test_copies_of_a_text_do_not_flatter_the_held_out_accuracy():
     texts, _ = make_texts(60)
     labels = random.Random(0).choices("ab", k=len(texts))
-    assert Classifier().fit(texts * 5, labels * 5).info()["held_out"]["accuracy"] < 0.65
+    assert (
+        Classifier()
+        .fit([*texts, *texts, *map(str.upper, texts), *(f" {text}" for text in texts)], labels * 4)
+        .info()["held_out"]["accuracy"]
+        < 0.65
+    )
 
 
 @KINDS
@@ -43,6 +48,18 @@ def test_strange_texts_get_little_confidence_even_between_two_classes(members):
     ]
     assert model.decide(strange).confidence.max() < 0.2
     assert model.predict(strange, min_confidence=0.5) == [None] * 5
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_a_common_class_lends_no_confidence_to_short_strange_texts(several, hard):
+    _, texts, labels, _ = hard
+    model = Classifier().fit(
+        texts,
+        [["bug"] if label == "bug" else ["other"] for label in labels]
+        if several
+        else [label == "bug" for label in labels],
+    )
+    assert model.decide(["今天天气很好", "Привет как дела", "😀😀", "asdf qwer", "12345"]).confidence.max() < 0.2
 
 
 @KINDS
@@ -116,6 +133,7 @@ def test_an_update_with_the_earlier_data_matches_training_afresh(members, ticket
     model = Classifier(members, min_confidence={"shipping": 0.5}).fit(*tickets)
     model.update(texts, labels, remove=["shipping"], data=tickets)
     counts = {entry["label"]: entry["texts"] for entry in model.info()["classes"]}
+    assert model.min_confidence == {"garden": 0.5}
     assert counts == {"billing": 40, "garden": 30, "login": 70}
     assert model.score(*make_texts(20, 4, {**GARDEN, **TWO_TOPICS})) > 0.95
 
@@ -151,8 +169,13 @@ def test_an_update_that_would_degrade_the_model_is_refused(members, change, mess
 @KINDS
 def test_a_budget_bounds_the_file_or_names_the_least_size(members, hard):
     _, texts, labels, _ = hard
-    assert len(Classifier(members).fit(texts, labels).to_bytes()) > 5000
-    assert 2000 < len(Classifier(members, max_size="5KB").fit(texts, labels).to_bytes()) <= 5000
+    whole = Classifier(members).fit(texts, labels)
+    roomy = Classifier(members, max_size=len(whole.to_bytes()) + 50).fit(texts, labels)
+    assert (roomy.predict_proba(texts) == whole.predict_proba(texts)).all() and len(whole.to_bytes()) > 5000
+    roomy.bands = np.linspace(0, 1, 30)
+    with pytest.raises(OptionError, match="over its budget"):
+        roomy.to_bytes()
+    assert 4000 < len(Classifier(members, max_size="5KB").fit(texts, labels).to_bytes()) <= 5000
     with pytest.raises(OptionError, match="least possible size") as refusal:
         Classifier(members, max_size=100).fit(texts, labels)
     least = int(re.search(r"is ([\d,]+) bytes", str(refusal.value))[1].replace(",", ""))

@@ -116,7 +116,7 @@ def test_it_generalises_in_any_script(first, second, query):
 
 def test_the_model_gives_away_no_word_of_a_single_text(tickets):
     secret = "my card is 4929123456781234 and my password is xylophonequartz"
-    texts, labels = tickets[0] + [secret] * 3, tickets[1] + ["login"] * 3
+    texts, labels = tickets[0] + [secret, secret, f" {secret.upper()}\n"], tickets[1] + ["login"] * 3
     model = Classifier().fit(texts, labels)
     content = zlib.decompressobj().decompress(model.to_bytes()[32:])
     assert b"password" in content and not any(text.encode() in content for text in texts)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ftcc_core.engine import decision
 from ftcc_core.engine.corpus import Corpus
+from ftcc_core.engine.familiarity import NOTHING_STRANGE, fit_familiarity
 from ftcc_core.engine.logistic import fit_logistic
 from ftcc_core.engine.member import Member, text_lengths
 from ftcc_core.engine.rule import Rule
@@ -16,11 +17,8 @@ LEAST_SCALE = 1e-3
 WEAK_RIDGE = 1e-3
 # Learned weights start from the best member alone, and move as far as the held-out texts can justify.
 WEIGHT_RIDGE = 10.0
-# Floors, so that where training texts are all alike, a slightly different one is not strange. The second is a share.
-LEAST_SPREAD, LEAST_EVIDENCE_SPREAD = 0.04, 0.35
 THRESHOLD_RIDGE = 0.03
 FEWEST_FOR_TAILS = 100
-NOTHING_STRANGE = [0.0, 0.0, 1.0, 0.0, 0.0, 0.0]
 
 
 def fit_rule(
@@ -37,11 +35,8 @@ def fit_rule(
         table[:, decision.WEIGHT], rarity = _fit_weights(scores, truth, corpus, fixed)
     judge = scout if scout >= 0 else int(table[:, decision.WEIGHT].argmax())
     lengths = text_lengths([corpus.texts[row] for row in corpus.held_rows])
-    familiar, together = NOTHING_STRANGE, np.einsum("m,mtc->tc", table[:, decision.WEIGHT], scores)
-    if corpus.has_held_out and lengths.any():
-        # With several labels, a text may rightly have all classes or none, so no class need stand out.
-        evidence = NOTHING_STRANGE[-2:] if multi_label else _fit_evidence(together)
-        familiar = _fit_ratio(sizes[:, judge, : truth.shape[1]].min(axis=1), lengths) + evidence
+    blank = members[judge].blank_sizes()
+    familiar = fit_familiarity(sizes[:, judge], lengths, blank) if corpus.has_held_out else NOTHING_STRANGE
     tested = len(truth) if corpus.has_held_out else 1
     rule = Rule(
         voting=voting,
@@ -54,12 +49,13 @@ def fit_rule(
         sharpness=1.0,
         squarings=decision.MOST_SQUARINGS,
         familiar=familiar,
+        blank=blank,
         rarity=rarity,
         threshold=0.5,
         may_be_empty=bool((np.diff(corpus.labels.indptr) == 0).any()),
     )
     if not multi_label and tested >= FEWEST_FOR_TAILS:
-        rule = _fit_tails(rule, together, truth)
+        rule = _fit_tails(rule, np.einsum("m,mtc->tc", table[:, decision.WEIGHT], scores), truth)
     best, _, probabilities = rule.decide(sizes, lengths, rule.offsets)
     right = truth[np.arange(len(best)), best]
     if multi_label:
@@ -86,13 +82,14 @@ def _fit_scale(sizes: np.ndarray, truth: np.ndarray, multi_label: bool) -> np.nd
     count = decision.BIAS + 1 if multi_label else decision.REFERENCE
     # Scores are linear in the coefficients, so unit rows give the features.
     units = np.eye(count, decision.WEIGHT + 1)
+    units[:, decision.FLOOR] = floor = np.quantile(sizes.min(axis=1), 0.02) / 2
     features = _scores(np.stack([sizes] * count, axis=1), units, -1, truth.shape[1])
     spreads = np.sqrt((features**2).mean(axis=(1, 2))) + 1e-9
     lower = np.array([LEAST_SCALE, LEAST_SCALE, 0, 0, -np.inf][:count])
     prior = np.array([1.0, 1, 0, 0, 0][:count])
     features /= spreads[:, None, None]
     fitted = fit_logistic(features, truth, not multi_label, prior, np.full(count, WEAK_RIDGE), lower)
-    return np.concatenate([fitted / spreads, np.zeros(decision.WEIGHT - count), [1]])
+    return np.concatenate([fitted / spreads, np.zeros(decision.FLOOR - count), [floor, 1]])
 
 
 def _fit_weights(
@@ -136,30 +133,6 @@ def _fit_tails(rule: Rule, scores: np.ndarray, truth: np.ndarray) -> Rule:
 
     _, sharpness, squarings = min(map(best_for, (1, 2, 3, 4, decision.MOST_SQUARINGS)))
     return replace(rule, sharpness=sharpness, squarings=squarings)
-
-
-def _fit_evidence(scores: np.ndarray) -> list[float]:
-    evidence = scores.max(axis=1) - scores.mean(axis=1)
-    return [float(evidence.mean()), float(1 / max(evidence.std(), LEAST_EVIDENCE_SPREAD * evidence.mean(), 1e-3))]
-
-
-def _fit_ratio(sizes: np.ndarray, lengths: np.ndarray) -> list[float]:
-    """The usual log compression ratio and its spread, each as a + b / √bytes."""
-    sizes, lengths = sizes[lengths > 0], lengths[lengths > 0]
-    ratios, shortness = decision.compression_ratio(sizes, lengths), lengths**-0.5
-
-    def line(values: np.ndarray) -> tuple[float, float]:
-        centred = shortness - shortness.mean()
-        # The added term flattens the line where the texts are few or of one length.
-        slope = (centred * values).sum() / ((centred**2).sum() + shortness.mean() ** 2)
-        return float(values.mean() - slope * shortness.mean()), float(slope)
-
-    usual = line(ratios)
-    deviations = np.abs(ratios - usual[0] - usual[1] * shortness) * np.sqrt(np.pi / 2)
-    base, slope = line(deviations)
-    if slope < 0:
-        base, slope = float(deviations.mean()), 0.0
-    return [*usual, max(base, LEAST_SPREAD + 0.2 / len(ratios)), slope]
 
 
 def _fit_threshold(rule: Rule, best: np.ndarray, probabilities: np.ndarray, truth: np.ndarray) -> float:

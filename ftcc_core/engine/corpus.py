@@ -1,5 +1,6 @@
 """Training texts with numbered classes, and the texts that are held out for calibration."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,17 @@ FOLDS = 5
 FEWEST_HELD_OUT = 200
 MOST_HELD_OUT = 2000
 MOST_HELD_OUT_CELLS = 2_000_000
+
+
+def _fingerprint(text: str) -> int:
+    plain = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return hash(plain.casefold().encode("utf-8", "surrogatepass").translate(None, b" \t\r\n"))
+
+
+def originals(texts: Sequence[str]) -> np.ndarray:
+    """For each text, the first row that has it. Case, spacing and the Unicode form do not make a new text."""
+    first: dict[int, int] = {}
+    return np.fromiter(map(first.setdefault, map(_fingerprint, texts), range(len(texts))), np.int64, len(texts))
 
 
 class Fold(NamedTuple):
@@ -63,9 +75,7 @@ class Corpus:
 
         A class with one distinct text is never held out. If all are such, the one fold tests on its training texts.
         """
-        first_seen: dict[str, int] = {}
-        original = np.fromiter(map(first_seen.setdefault, self.texts, range(len(self.texts))), np.int64)
-        rows = np.arange(len(self.texts))
+        original, rows = originals(self.texts), np.arange(len(self.texts))
         strata = np.full(len(rows), -1)
         rare_last = np.argsort(-self.counts[self.labels.indices], kind="stable")
         strata[self.label_rows[rare_last]] = self.labels.indices[rare_last]

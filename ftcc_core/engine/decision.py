@@ -2,34 +2,27 @@
 
 `members` has a row for each member, `offsets` a column for each class, and `settings` the rest of a fitted rule.
 Together they are a `table`, and the constants below name their parts. `each` is room for members × classes.
+They are plain loops, which compile several times as fast as array expressions.
 """
-
-from typing import Any
 
 import numpy as np
 
-from ftcc_core.kernels import kernel
+from ftcc_core.engine.familiarity import familiarity
+from ftcc_core.kernels import kernel, step
 
 # Columns of `members`. A gap in bits is scaled by a blend of two powers of the text's size, so that short and long
 # texts are both calibrated. Gaps are taken to the best class, and with several labels to the reference class too.
-GAP, REFERENCE, BIAS, WEIGHT = 0, 2, 4, 5
+# Below the size FLOOR, no held-out text vouches for the scale, so it grows no further.
+GAP, REFERENCE, BIAS, FLOOR, WEIGHT = 0, 2, 4, 5, 6
 # Rows of `offsets`. The first is part of the probabilities; the second, the class weights, moves only the choice.
 SHIFT, BOOST = 0, 1
-# Places in `settings`. The usual compression ratio and its spread take two each, as a + b / √bytes. The last two are
-# the usual evidence (how far the best class's log-odds stand above the mean) and the inverse of its spread.
-MULTI_LABEL, MAJORITY, SCOUT, JUDGE, DOUBT, SHARPNESS, SQUARINGS = range(7)
-USUAL, SPREAD, EVIDENCE = 7, 9, 11
+# Places in `settings`. From the last on, it holds what `familiarity` needs.
+MULTI_LABEL, MAJORITY, SCOUT, JUDGE, DOUBT, SHARPNESS, SQUARINGS, FAMILIAR = range(8)
 
 SHORTLIST_GAP = 5.0
 SHORTLIST_LENGTH = 4
-# A text's strangeness is how many standard deviations worse than held-out texts it compresses, plus four times as many
-# as its evidence falls short. At STRANGE it is half trusted.
-STRANGE, EVIDENCE_WEIGHT = 7.0, 4.0
 EXTREME, LARGEST_INTEGER = 1e300, 2**63 - 1
 MOST_SQUARINGS, FARTHEST = 6, 1e4
-
-# Plain loops compile several times as fast as array expressions, and steps that allocate nothing count no references.
-step = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True)
 
 
 @step
@@ -81,7 +74,7 @@ def _choose(scores: np.ndarray) -> int:
 @step
 def _scale(sizes: np.ndarray, member: np.ndarray, least: float, scores: np.ndarray) -> None:
     """One member's sizes as log-odds: the scale that all members share."""
-    root = 1 / np.sqrt(np.sqrt(abs(least) + 1))
+    root = 1 / np.sqrt(np.sqrt(max(abs(least), member[FLOOR]) + 1))
     by_gap = member[GAP] * root + member[GAP + 1] * root**3
     by_reference = member[REFERENCE] * root + member[REFERENCE + 1] * root**3
     reference, bias = sizes[len(sizes) - 1], member[BIAS]
@@ -207,38 +200,16 @@ def _to_probabilities(scores: np.ndarray, settings: np.ndarray) -> None:
         scores[c] = scores[c] * factor + doubt / classes
 
 
-def compression_ratio(size: Any, length: Any) -> Any:
-    return np.log((np.abs(size) + 1) / (8 * length + 1))
-
-
-_compression_ratio = step(compression_ratio)
-
-
-@step
-def _familiarity(size: float, length: int, evidence: float, settings: np.ndarray) -> float:
-    """Near 1 for a text that is like the held-out texts, and near 0 for one that is not."""
-    if length == 0:
-        return 0.0
-    shortness = 1 / np.sqrt(length)
-    excess = _compression_ratio(size, length) - settings[USUAL] - settings[USUAL + 1] * shortness
-    deviations = excess / (settings[SPREAD] + settings[SPREAD + 1] * shortness)
-    deviations += EVIDENCE_WEIGHT * (settings[EVIDENCE] - evidence) * settings[EVIDENCE + 1]
-    return 1 / (1 + np.exp(min(deviations - STRANGE, 700.0)))
-
-
 @step
 def _decide(sizes: np.ndarray, length: int, table: tuple, each: np.ndarray, out: np.ndarray) -> tuple[int, float]:
     """The chosen class and the confidence in it. The probabilities go to `out`."""
     _, offsets, settings = table
     _score(sizes, table, each, out)
-    evidence = _largest(out) - _total(out) / len(out)
     _to_probabilities(out, settings)
     for c in range(len(out)):
         each[0, c] = out[c] * offsets[BOOST, c]
     best = _choose(each[0])
-    return best, out[best] * _familiarity(
-        _least_size(sizes[int(settings[JUDGE])], len(out)), length, evidence, settings
-    )
+    return best, out[best] * familiarity(sizes[int(settings[JUDGE])], length, settings[FAMILIAR:])
 
 
 @kernel()

@@ -47,6 +47,9 @@ class JointMember(Member):
             )
         return sizes
 
+    def blank_sizes(self) -> list[float]:
+        return list(self.sizes([""])[0].round(3).tolist())
+
     @cached_property
     def _split(self) -> Callable[[str], Phrases]:
         return self._prepared("prepare_phrases")

@@ -58,6 +58,16 @@ class Member(ABC):
         """Like `sizes`, but no class is dropped early for being far behind."""
         return self.sizes(texts, shortlist, n_jobs)
 
+    def first_class_sizes(self, texts: Sequence[str]) -> np.ndarray:
+        """They need no other class's dictionaries to be prepared."""
+        first = np.zeros((len(texts), self.classes), bool)
+        first[:, 0] = True
+        return self.exact_sizes(texts, first)[:, 0]
+
+    def blank_sizes(self) -> list[float]:
+        """The empty text's size in each class. Unless classes are trained together, it is only the codec's frame."""
+        return [round(float(self.first_class_sizes([""])[0]), 3)] * self.classes
+
     def phrases(self, text: str) -> Phrases | None:
         """The text's sizes split among its phrases, where the compressor can tell."""
         return None

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ftcc_core.engine import decision
+from ftcc_core.engine import decision, familiarity
 
 VOTING = ("average", "majority", "learned")
 # Far below any real difference in score, so it only settles exact ties.
@@ -25,12 +25,14 @@ class Rule:
     scout: int
     """The fast member that draws up a shortlist for the others, or -1."""
     judge: int
-    """The member whose compression ratio tells whether a text is familiar."""
+    """The member whose sizes tell whether a text is familiar."""
     doubt: float
     sharpness: float
     squarings: int
     familiar: list[float]
-    """What held-out texts are like: the end of `settings`, as `decision` describes it."""
+    """What held-out texts are like, as `familiarity` describes it."""
+    blank: list[float]
+    """The judge's sizes of the empty text."""
     rarity: list[float]
     """With several labels, a class's log-odds shift by a + b × log(its share of the labels)."""
     threshold: float
@@ -44,7 +46,7 @@ class Rule:
         if not (
             self.voting in VOTING
             and self.table.shape == (count, decision.WEIGHT + 1)
-            and (len(self.familiar), len(self.rarity)) == (6, 2)
+            and (len(self.blank), len(self.rarity)) == (len(self.counts) + bool(self.multi_label), 2)
             and all(isinstance(number, int | float) and abs(number) < 1e12 for number in numbers)
             and len(self.counts) >= 2
             and min(self.counts) > 0
@@ -54,8 +56,7 @@ class Rule:
             and 0 <= self.doubt <= 1
             and self.sharpness > 0
             and self.squarings in range(decision.MOST_SQUARINGS + 1)
-            and self.familiar[2] > 0
-            and self.familiar[3] >= 0
+            and familiarity.is_sane(self.familiar)
         ):
             raise ValueError("its decision rule is out of range")
 
@@ -66,7 +67,7 @@ class Rule:
     @cached_property
     def settings(self) -> np.ndarray:
         flags = [bool(self.multi_label), self.voting == "majority", self.scout, self.judge]
-        return np.array([*flags, self.doubt, self.sharpness, self.squarings, *self.familiar], np.float64)
+        return np.array([*flags, self.doubt, self.sharpness, self.squarings, *self.familiar, *self.blank], np.float64)
 
     @cached_property
     def offsets(self) -> np.ndarray:

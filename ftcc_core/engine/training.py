@@ -1,20 +1,21 @@
 """Trains an ensemble from checked settings, within a size budget where there is one."""
 
-import json
+import math
 from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
-from ftcc_core.engine.corpus import Corpus
 from ftcc_core.engine.ensemble import Ensemble
 from ftcc_core.engine.rule import VOTING
 from ftcc_core.engine.spec import MemberSpec
 from ftcc_core.errors import OptionError
 
-# Room in a size budget for the frame and header, compressed, and for thresholds that are kept later.
-FRAME_BYTES, MEMBER_BYTES, CLASS_BYTES = 500, 250, 12
+# A first guess at the frame and the compressed header.
+FRAME_BYTES, MEMBER_BYTES, CLASS_BYTES = 600, 300, 16
+# Left free in a model that is cut to size, for thresholds and bands that are kept later.
+SPARE_BYTES, SPARE_CLASS_BYTES = 150, 16
+FULL_ENOUGH, MOST_TRIES = 0.9, 5
 
 
 def parse_members(members: str | Sequence[str]) -> list[MemberSpec]:
@@ -38,27 +39,32 @@ def settled_voting(voting: str | None, weights: Sequence[float] | None, members:
     return voting or "average"
 
 
-def within_budget(
-    train: Callable[[int | None], Ensemble],
-    file_size: Callable[[Ensemble], int],
-    most: int,
-    members: int,
-    corpus: Corpus,
-) -> Ensemble:
-    """Calls `train` with each member's share of the bytes, and with less for as long as the file is too large."""
-    names: list[Any] = corpus.names
-    room = (
-        most - FRAME_BYTES - MEMBER_BYTES * members - CLASS_BYTES * len(names) - len(json.dumps(list(map(str, names))))
-    )
-    for attempt in range(4):
-        share = max(room // members, 0) if attempt < 3 else 0
-        ensemble = train(share)
-        size = file_size(ensemble)
-        if size <= most:
-            return ensemble
-        if share == 0:
+def within_budget(train: Callable[[int | None], Ensemble], file_size: Callable[[Ensemble], int], most: int) -> Ensemble:
+    """The whole model if it fits, or else about the largest that does. `train` takes each member's share of bytes.
+
+    The file is compressed, so a share's effect on it is found by trying.
+    """
+    ensemble = train(None)
+    if file_size(ensemble) <= most:
+        return ensemble
+    members, classes = len(ensemble.members), len(ensemble.names)
+    aim = most - SPARE_BYTES - SPARE_CLASS_BYTES * classes
+    overhead = FRAME_BYTES + MEMBER_BYTES * members + CLASS_BYTES * classes
+    best, share, fitting, too_large = None, (aim - overhead) // members, 0, math.inf
+    for _ in range(MOST_TRIES):
+        if share <= fitting:
             break
-        room -= 2 * (size - most) if sum(map(len, ensemble.members[0].dictionaries)) <= share else room
-    # Rounded up, since the budget is itself written in the file.
-    least = (size + 150) // 100 * 100
-    raise OptionError(f"No such model fits in {most:,} bytes. The least possible size is {least:,} bytes.")
+        size = file_size(ensemble := train(share))
+        if size > aim:
+            too_large = share
+        else:
+            best, fitting = ensemble, share
+            if size >= FULL_ENOUGH * aim:
+                break
+        share = int(share * 0.97 * (aim - overhead) / max(size - overhead, 1))
+        share = share if share < too_large else int(fitting + too_large) // 2
+    best = best or train(0)
+    if (size := file_size(best)) > most:
+        least = (size + 150) // 100 * 100  # Rounded up, since the budget is itself written in the file.
+        raise OptionError(f"No such model fits in {most:,} bytes. The least possible size is {least:,} bytes.")
+    return best

@@ -64,12 +64,10 @@ class Change:
         return [old.get(name) for name in names]
 
     def merged(self, data: tuple[Iterable[str], Iterable[Any]]) -> Corpus:
-        """The earlier data with this change made."""
+        """The earlier data with this change made. Classes that the model no longer has are passed over."""
         multi_label = self.old.rule.multi_label
         texts, groups, earlier = [], [], self.earlier
         for text, group in zip(*_grouped(data[0], data[1], multi_label), strict=True):
-            if stranger := [label for label in group if label not in earlier and label not in self.dropped]:
-                raise DataError(f"The earlier data have a class {stranger[0]!r} that the model lacks. {ASK}")
             staying = [label for label in group if label in earlier]
             if staying or multi_label:
                 texts.append(text)
@@ -109,4 +107,7 @@ class Change:
             for text, (label,) in zip(member.spec.representation.apply(self.texts), self.groups, strict=True):
                 new_texts.setdefault(number[label], []).append(text)
             members.append(member.revised(self.kept(names), new_texts, n_jobs))
-        return Ensemble(members, replace(self.old.rule, counts=[counts[name] for name in names]), names, None)
+        rule = replace(
+            self.old.rule, counts=[counts[name] for name in names], blank=self.old.rule.blank[:1] * len(names)
+        )
+        return Ensemble(members, rule, names, None)

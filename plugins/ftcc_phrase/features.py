@@ -93,10 +93,8 @@ def _shared_grams(words: vocabulary.Words, shared: np.ndarray, wanted: np.ndarra
 
 
 def find_features(texts: Sequence[str], opening: float) -> Features:
-    first_seen: dict[str, int] = {}
-    is_copy = np.fromiter(map(first_seen.setdefault, texts, range(len(texts))), np.int64) != np.arange(len(texts))
     words = vocabulary.read_words(texts)
-    pairs, shared = vocabulary.join_pairs(words, is_copy)
+    pairs, shared = vocabulary.join_pairs(words)
     word_count, room = len(shared), 2 * len(words.tokens) + 2
     word_of = np.concatenate([np.arange(word_count, dtype=np.uint32), pairs[:, 1]])
     bounds, features, amounts = np.zeros_like(words.bounds), np.empty(room, np.uint32), np.empty(room, np.uint8)

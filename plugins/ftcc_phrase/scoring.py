@@ -138,7 +138,7 @@ def _spell_unknown(unknown: int, work: Work) -> tuple[int, int]:
         store(work.owners, filled, lanes_of(int32(token + 1)))
         store(work.owners, filled + WHOLE_LANES, lanes_of(int32(token + 1)))
         filled += length + (length > 0)
-        written += (length or 2) << (work.letters[start] > ord("z"))
+        written += (length or 3) << (work.letters[start] > ord("z"))
     store(work.spelled, filled, keep_where(load_block(work.spelled, filled), 0))
     return filled, written
 

@@ -205,7 +205,25 @@ def tally(numbers: np.ndarray, length: int) -> np.ndarray:
     return counts
 
 
-def join_pairs(words: Words, is_copy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@kernel(_nrt=False)
+def _fingerprint(words: Words, prints: np.ndarray) -> None:
+    for text in range(len(prints)):
+        rolling = ZERO
+        for token in words.tokens[words.bounds[text] : words.bounds[text + 1]]:
+            rolling = (rolling ^ rolling >> HALF) * ROLL + uint64(token)
+        prints[text] = rolling
+
+
+def _copies(words: Words) -> np.ndarray:
+    """The texts that have the same tokens as an earlier one. They do not make a word any less of a secret."""
+    prints = np.empty(len(words.bounds) - 1, np.uint64)
+    _fingerprint(words, prints)
+    is_copy = np.ones(len(prints), bool)
+    is_copy[np.unique(prints, return_index=True)[1]] = False
+    return is_copy
+
+
+def join_pairs(words: Words) -> tuple[np.ndarray, np.ndarray]:
     """Rewrites `words.tokens` as symbols, numbering pairs after the words.
 
     Returns the pairs' words, and which words two different texts have. A counting sort takes the place of a hash
@@ -214,7 +232,7 @@ def join_pairs(words: Words, is_copy: np.ndarray) -> tuple[np.ndarray, np.ndarra
     count = len(words.facts)
     bounds = np.concatenate([[0], np.cumsum(tally(words.tokens, count))])
     followers, shared = np.empty_like(words.tokens), np.zeros(count, np.bool_)
-    _sort_followers(words, is_copy, bounds[:-1].astype(np.uint64), followers, shared)
+    _sort_followers(words, _copies(words), bounds[:-1].astype(np.uint64), followers, shared)
     pairs = np.empty((len(followers) // 2 + 1, 2), np.uint32)
     found = _number_pairs(bounds, followers, pairs)
     _restore_order(words.tokens, bounds[:-1].astype(np.uint64), followers)
