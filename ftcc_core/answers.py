@@ -1,6 +1,6 @@
 """What a classifier answers, and the settings that shape an answer after the model has spoken."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -87,6 +87,8 @@ class Policy:
     bands: list[float] | None
 
     def __post_init__(self) -> None:
+        if isinstance(self.fallback, Collection) and not isinstance(self.fallback, str):
+            raise OptionError(f"The fallback is {self.fallback!r}. Give one label.")
         if not isinstance(self.top, Integral) or self.top < 0:
             raise OptionError(f"top is {self.top!r}. Give the number of classes to list.")
 

@@ -89,6 +89,7 @@ def test_a_class_weight_moves_close_calls_but_not_probabilities(hard):
     assert (weighted.predict_proba(texts) == chances).all()
     expected = model.classes_[(chances * np.where(model.classes_ == labels[0], 5, 1)).argmax(axis=1)].tolist()
     assert weighted.predict(texts) == expected != model.predict(texts)
+    assert weighted.predict(texts, 0.5).count(labels[0]) > model.predict(texts, 0.5).count(labels[0])
 
 
 def tagged(count, seed, fewest=1, most=3):
@@ -136,6 +137,17 @@ def test_an_update_with_the_earlier_data_matches_training_afresh(members, ticket
     assert model.min_confidence == {"garden": 0.5}
     assert counts == {"billing": 40, "garden": 30, "login": 70}
     assert model.score(*make_texts(20, 4, {**GARDEN, **TWO_TOPICS})) > 0.95
+
+
+def test_replacing_one_of_several_labels_does_not_train_it_against_its_old_texts():
+    texts, tags = tagged(150, 0, most=1)
+    model, new = Classifier().fit(texts, tags), make_texts(30, 5, {"login": TOPICS["login"]})
+    model.update(*new, replace=True, remove="shipping", data=(texts, tags))
+    assert model.predict(["password reset locked", "invoice refund"]) == [["login"], ["billing"]]
+    assert [] not in model.predict(texts)
+    texts, tags = tagged(150, 0)
+    with pytest.raises(DataError, match="have both 'login' and"):
+        Classifier().fit(texts, tags).update(*new, replace=True, data=(texts, tags))
 
 
 def test_codecs_swap_whole_classes_without_the_earlier_data(tickets, new_tickets):

@@ -14,7 +14,7 @@ from ftcc_core.kernels import kernel, step
 # texts are both calibrated. Gaps are taken to the best class, and with several labels to the reference class too.
 # Below the size FLOOR, no held-out text vouches for the scale, so it grows no further.
 GAP, REFERENCE, BIAS, FLOOR, WEIGHT = 0, 2, 4, 5, 6
-# Rows of `offsets`. The first is part of the probabilities; the second, the class weights, moves only the choice.
+# Rows of `offsets`. The first is part of the probabilities; the second, the class weights, moves the choice and its confidence.
 SHIFT, BOOST = 0, 1
 # Places in `settings`. From the last on, it holds what `familiarity` needs.
 MULTI_LABEL, MAJORITY, SCOUT, JUDGE, DOUBT, SHARPNESS, SQUARINGS, FAMILIAR = range(8)
@@ -209,7 +209,9 @@ def _decide(sizes: np.ndarray, length: int, table: tuple, each: np.ndarray, out:
     for c in range(len(out)):
         each[0, c] = out[c] * offsets[BOOST, c]
     best = _choose(each[0])
-    return best, out[best] * familiarity(sizes[int(settings[JUDGE])], length, settings[FAMILIAR:])
+    weighted = each[0, best]
+    among = weighted + 1 - out[best] if settings[MULTI_LABEL] else _total(each[0])
+    return best, weighted / among * familiarity(sizes[int(settings[JUDGE])], length, settings[FAMILIAR:])
 
 
 @kernel()

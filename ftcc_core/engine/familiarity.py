@@ -13,11 +13,11 @@ from ftcc_core.kernels import kernel, step
 USUAL, SPREAD, SHORTEST, EVIDENCE, BLANK = 0, 2, 4, 5, 7
 NOTHING_STRANGE = [0.0, 0.0, 1.0, 0.0, 1.0, 0.0, 0.0]
 
-# A text's strangeness is how many standard deviations worse than held-out texts it compresses, plus four times as many
-# as its evidence falls short. At STRANGE it is half trusted. Ample evidence makes up for little.
-STRANGE, EVIDENCE_WEIGHT, MOST_SURPLUS = 7.0, 4.0, 0.75
+# A text's strangeness is how many standard deviations worse than held-out texts it compresses, plus six times as many
+# as its evidence falls short. At STRANGE it is half trusted.
+STRANGE, EVIDENCE_WEIGHT = 9.0, 6.0
 # It is half trusted, too, with this share of the usual evidence, and not at all with none.
-SCANT_EVIDENCE = 0.05
+SCANT_EVIDENCE = 0.02
 # Floors, so that where training texts are all alike, a slightly different one is not strange. The second is a share.
 LEAST_SPREAD, LEAST_EVIDENCE_SPREAD = 0.04, 0.35
 
@@ -40,7 +40,7 @@ def familiarity(sizes: np.ndarray, length: int, fitted: np.ndarray) -> float:
     shortness = 1 / np.sqrt(max(length, fitted[SHORTEST]))
     excess = ratio - fitted[USUAL] - fitted[USUAL + 1] * shortness
     strangeness = excess / (fitted[SPREAD] + fitted[SPREAD + 1] * shortness)
-    strangeness += EVIDENCE_WEIGHT * max((fitted[EVIDENCE] - evidence) * fitted[EVIDENCE + 1], -MOST_SURPLUS)
+    strangeness += EVIDENCE_WEIGHT * (fitted[EVIDENCE] - evidence) * fitted[EVIDENCE + 1]
     telling = evidence**2 / (evidence**2 + (SCANT_EVIDENCE * fitted[EVIDENCE]) ** 2 + 1e-5)
     return telling / (1 + np.exp(min(strangeness - STRANGE, 700.0)))
 

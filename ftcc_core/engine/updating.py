@@ -66,10 +66,17 @@ class Change:
     def merged(self, data: tuple[Iterable[str], Iterable[Any]]) -> Corpus:
         """The earlier data with this change made. Classes that the model no longer has are passed over."""
         multi_label = self.old.rule.multi_label
-        texts, groups, earlier = [], [], self.earlier
+        if not (isinstance(data, tuple | list) and len(data) == 2):
+            raise DataError("The earlier data must be a pair: (texts, labels).")
+        texts, groups, earlier, added = [], [], self.earlier, self.added
         for text, group in zip(*_grouped(data[0], data[1], multi_label), strict=True):
             staying = [label for label in group if label in earlier]
-            if staying or multi_label:
+            if staying and (replaced := [label for label in group if label in self.dropped and label in added]):
+                raise DataError(
+                    f"Some earlier texts have both {replaced[0]!r} and {staying[0]!r}. Replacing the one would drop "
+                    "them from the other, or count them against it. Relabel them and train afresh."
+                )
+            if staying or not group:
                 texts.append(text)
                 groups.append(staying)
         found = Counter(chain.from_iterable(map(set, groups)))
