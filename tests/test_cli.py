@@ -57,6 +57,38 @@ def test_train_keeps_its_options_and_info_shows_them(ftcc):
     assert first["notes"][0] in trained.err
 
 
+def test_info_lists_each_class_s_settings_beside_it(ftcc, tickets):
+    Classifier("lz4", class_weight={"login": 2}, min_confidence={"billing": 2 / 3}).fit(*tickets).save("new.ftcc")
+    rows = [line.split() for line in ftcc("info new.ftcc").out.splitlines()]
+    assert rows[-3:-1] == [["billing", "40", "1.0", "0.6667"], ["login", "40", "2.0", "0.0"]]
+
+
+def test_train_takes_an_ensemble_as_bench_spells_it(ftcc):
+    ftcc("train a.csv -o new.ftcc -c lz4+gzip:stop_words=en+de")
+    assert Classifier.load("new.ftcc").members == ["lz4", "gzip:stop_words=en+de"]
+
+
+def test_explain_says_when_the_model_would_not_answer(ftcc, tickets):
+    ftcc("train a.csv -o new.ftcc --min-confidence 0.6 --fallback triage")
+    assert "the model answers 'triage'" in ftcc("explain new.ftcc -t ждём").out
+    assert "triage" not in ftcc(f"explain new.ftcc -t '{tickets[0][0]}'").out
+    assert json.loads(ftcc("explain new.ftcc -t ждём --json").out)["texts"][0]["predicted"] == "triage"
+
+
+def test_the_demo_s_export_spares_a_user_s_file(ftcc):
+    before = Path("a.csv").read_bytes()
+    assert "already exists" in ftcc("demo --export a.csv", 1).err
+    assert Path("a.csv").read_bytes() == before
+    assert ftcc("demo --export b.csv").err == ftcc("demo --export b.csv").err == "Wrote b.csv.\n"
+
+
+def test_a_table_in_a_txt_file_is_called_by_its_format(ftcc):
+    Path("b.txt").write_text("id\ttext\n1\trefund, please\n")
+    printed = ftcc("predict m.ftcc b.txt")
+    assert "looks like tsv" in printed.err
+    assert json.loads(printed.out)["text"] == "refund, please"
+
+
 def test_train_reports_skipped_rows_and_conflicts(ftcc, tickets):
     texts, labels = tickets
     write_csv("b.csv", [*texts, texts[0], "lost", ""], [*labels, "login", "", "login"])
@@ -74,6 +106,16 @@ def test_a_label_of_3_in_json_matches_one_in_a_csv(ftcc, tickets):
         ftcc(f"train {trained_on} -o new.ftcc -c zstd")
         assert json.loads(ftcc(f"evaluate new.ftcc {tested_on} --json").out)["accuracy"] > 0.9
         assert json.loads(ftcc(f"predict new.ftcc -t '{texts[0]}'").out)["predicted"] == answer
+
+
+def test_new_labels_and_fallbacks_are_numbers_among_numbers(ftcc, tickets):
+    Path("b.json").write_text(json.dumps([{"text": t, "label": len(y)} for t, y in zip(*tickets, strict=True)]))
+    write_csv("c.csv", *make_texts(10, topics={6: "crash freeze error glitch"}))
+    ftcc("train b.json -o new.ftcc -c lz4 --min-confidence 0.5 --fallback -1")
+    ftcc("evaluate new.ftcc b.json --precision 0.5 --fallback -2 -o routed.ftcc")
+    ftcc("update new.ftcc c.csv -o updated.ftcc")
+    assert [Classifier.load(name).fallback for name in ("new.ftcc", "routed.ftcc")] == [-1, -2]
+    assert list(counts("updated.ftcc")) == [5, 6, 7, 8]
 
 
 def test_a_label_cannot_act_on_the_terminal(ftcc, tickets):
@@ -102,6 +144,25 @@ def test_update_adds_replaces_and_removes(ftcc):
     assert counts("new.ftcc") == before | {"login": 45}
 
 
+def test_updates_follow_one_another_with_the_same_files(ftcc):
+    write_csv("bug.csv", *make_texts(10, topics={"bug": "crash freeze error glitch"}))
+    ftcc("train a.csv -o 1.ftcc")
+    ftcc("update 1.ftcc bug.csv --remove billing --data a.csv -o 2.ftcc")
+    assert ftcc("update 2.ftcc --remove login --data a.csv -o 3.ftcc", 1).err.endswith(
+        "have 0. Give --data FILE for each file that it was trained or updated on.\n"
+    )
+    ftcc("update 2.ftcc --remove login --data a.csv --data bug.csv -o 3.ftcc")
+    assert counts("3.ftcc") == {"bug": 10, "shipping": 40}
+
+
+def test_update_says_that_thresholds_and_bands_are_stale(ftcc):
+    assert "before this update" not in ftcc("update m.ftcc --remove login -o new.ftcc").err
+    model = Classifier.load("m.ftcc")
+    model.min_confidence, model.bands = 0.5, [0.7]
+    model.save("m.ftcc")
+    assert ftcc("update m.ftcc --remove login -o new.ftcc").err.count("from before this update") == 2
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -122,6 +183,9 @@ def test_update_adds_replaces_and_removes(ftcc):
         ("predict a.csv -t hello", "not an ftcc model"),
         ("predict m.ftcc -t hello --min-confidence 80", "--min-confidence"),
         ("predict m.ftcc a.csv gone.csv", "gone.csv"),
+        ("predict m.ftcc 'I was charged twice'", "put -t before a text"),
+        ("predict m.ftcc a.csv -o x.xls", "Cannot write .xls"),
+        ("predict m.ftcc a.csv -o x.csv.bz2", "Cannot write .bz2"),
         ("info .", "Name a file"),
         ("update m.ftcc -o x", "--remove"),
         ("update m.ftcc -o x --remove nope", "no class 'nope'"),

@@ -76,6 +76,27 @@ def test_a_pipe_is_answered_line_by_line_and_may_be_closed(model, start, row):
         assert b"Error" not in process.stderr.read()
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluate model.ftcc test.csv --precision 0.9",
+        "distill model.ftcc test.csv --json",
+        "train test.csv",
+        "tune test.csv --time 0.1",
+        "bench test.csv -c phrase",
+    ],
+)
+def test_a_reader_that_leaves_early_costs_no_file(hard, tmp_path, line):
+    read, unread = os.pipe()
+    os.close(read)
+    output, settings = tmp_path / "out.json", os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    done = subprocess.run(
+        [*FTCC, *line.split(), "-o", output], cwd=hard[-1], env=settings, stdout=unread, stderr=unread
+    )
+    os.close(unread)
+    assert (done.returncode, output.exists()) == (0, True)
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_leaves_the_earlier_file(model, earlier, stop):
     with subprocess.Popen(

@@ -1,5 +1,6 @@
 """Files as people save them give the same texts and labels as a clean one, or a message that names the cause."""
 
+import bz2
 import csv
 import datetime
 import gzip
@@ -64,6 +65,7 @@ SAME = {
     "no-final-newline.csv": CSV[:-1],
     "semicolons.csv": "sep=;\ntext;label\nmy card, again;billing\noù est le colis;shipping\n",
     "header-case.csv": CSV.replace("text,label", "Text, LABEL "),
+    "direction-marks.csv": CSV.replace("label", "\u200flabel").replace("billing", "\u202bbilling\u202c"),
     "title.csv": "Tickets,\n,\n" + CSV,
     "comments.csv": "# Exported: May 1, 2024\n" + CSV,
     "empty-rows.csv": "\n" + CSV.replace("billing\n", "billing\n\n  \n,\n") + ",\n,,,\n",
@@ -111,6 +113,14 @@ REFUSED = {
     "wide.csv": (CSV.encode("utf-16"), "line 1: this is not utf-8.*--encoding"),
     "cut.csv.gz": (gzip.compress(CSV.encode())[:-12], "cut short"),
     "cut.csv.zst": (zstandard.compress(CSV.encode())[:-5], "cut short"),
+    "packed.csv.bz2": (bz2.compress(CSV.encode()), "Unpack it first"),
+    "packed.zip": (b"PK\x03\x04", "Unpack it first"),
+    "packed.tar.gz": (gzip.compress(b"a.csv\0"), "Unpack it first"),
+    "no-header.csv": (CSV.partition("\n")[2], "--text, or add a header"),
+    "one-hot.jsonl": (jsonl(["[1, 0, 0]", "[0, 1, 1]"]), "rows of 0 and 1"),
+    "one-hot-floats.jsonl": (jsonl(["[1.0, 0.0]", "[0.0, 1.0]"]), "rows of 0 and 1"),
+    "one-hot.csv": ('text,labels\na,"[1, 0, 0]"\nb,"[0, 1, 1]"\n', "rows of 0 and 1"),
+    "one-hot.parquet": (parquet([{"text": "a", "labels": [True, False]}]), "rows of 0 and 1"),
     "cut.json": (json.dumps(RECORDS)[:-1], "never ends"),
     "cut.jsonl": (JSONL[:-5], "line 2: this row is not valid JSON"),
     "cut.parquet": (parquet(RECORDS)[:-9], "damaged"),
@@ -161,7 +171,8 @@ def test_a_cell_of_five_megabytes(read, name):
 def test_labels_stay_as_typed(read):
     labels = ["007", "7", "NA", "None", "null", "[masked]", "1.0", "1", "new york", "账单", "C", "C++"]
     data = read("a.csv", "text,label\n" + "".join(f"some text, {label} \n" for label in labels))
-    assert (data.labels, data.remarks) == (labels, [])
+    assert data.labels == labels
+    assert data.remarks == ["These are kept as different classes; mend them if they are one: '1.0', '1'."]
 
 
 @pytest.mark.parametrize(
@@ -239,9 +250,22 @@ def test_several_labels_a_text(read, name, content, options):
 
 
 def test_labels_match_classes_across_types_and_case():
-    assert match_labels(["3", " 4", "4.0", "5"], [3, 4]) == [3, 4, 4, "5"]
+    assert match_labels(["3", " 4", "4.0", "x"], [3, 4]) == [3, 4, 4, "x"]
     assert match_labels([3, 3.0, True, ["SPAM", "x"]], ["3", "TRUE", "spam"]) == ["3", "3", "TRUE", ["spam", "x"]]
     assert match_labels(["a", "A", "1.0", "7"], ["A", "a", "1", "007"]) == ["a", "A", "1.0", "7"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "labels", "matched"),
+    [
+        ([3, 4], ["6", "-1", "6.0", 7.0, "007", "1_0", "2.5", True], [6, -1, 6, 7, "007", "1_0", "2.5", True]),
+        ([0.5, 1.0], ["2.5", "3", 4, "1.10", "nan"], [2.5, 3.0, 4.0, "1.10", "nan"]),
+        (["3", "4"], [6, [7]], ["6", ["7"]]),
+        ([3, "a"], ["6", 7], ["6", 7]),
+    ],
+)
+def test_a_new_label_takes_the_type_of_the_classes(classes, labels, matched):
+    assert repr(match_labels(labels, classes)) == repr(matched)
 
 
 def test_class_folders_without_what_systems_leave_in_them(tmp_path):

@@ -1,6 +1,5 @@
 """The cells of a grid: members and ensembles, crossed with values of their options."""
 
-import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any
 from ftcc_core.engine.rule import VOTING
 from ftcc_core.engine.spec import MemberSpec, declared_options, split_member
 from ftcc_core.errors import FtccWarning, OptionError, PluginError
-from ftcc_core.plugin.registry import DEFAULT_MEMBER, load_plugin, plugin_names
+from ftcc_core.plugin.registry import DEFAULT_MEMBER, ensemble_members, load_plugin, plugin_names
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,6 @@ def with_options(member: str, options: Mapping[str, Any]) -> str:
     taken = {option.name for option in declared_options(load_plugin(name))} - set(given)
     given |= {option: str(value) for option, value in options.items() if option in taken}
     return name + ":" * bool(given) + ",".join(f"{option}={value}" for option, value in given.items())
-
-
-def ensemble_members(entry: str | Sequence[str]) -> list[str]:
-    """Reads `a + b`. A plus within a value, as in `stop_words=en+de`, parts nothing."""
-    if not isinstance(entry, str):
-        return list(entry)
-    return re.split(rf"\s\+\s|\+\s*(?=(?:{'|'.join(map(re.escape, plugin_names()))})\s*(?:[:+]|$))", entry)
 
 
 def representation_options(text: str) -> dict[str, str]:

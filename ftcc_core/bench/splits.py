@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ftcc_core.engine.corpus import originals
 from ftcc_core.errors import DataError, OptionError
 from ftcc_core.evaluation.metrics import label_list
 from ftcc_core.inputs import as_labels, as_texts
@@ -50,13 +50,6 @@ def is_multi_label(labels: Sequence[Any]) -> bool:
 def sample_rows(count: int, most: int | None, seed: int = 0) -> np.ndarray:
     """A seeded sample in file order. A smaller sample is part of a larger one."""
     return np.sort(np.random.default_rng(seed).permutation(count)[:most])
-
-
-def originals(texts: Sequence[str]) -> np.ndarray:
-    """For each text, the first row that has it. Case, spacing and the Unicode form do not make a new text."""
-    first: dict[str, int] = {}
-    keys = (" ".join(unicodedata.normalize("NFC", text).casefold().split()) for text in texts)
-    return np.array([first.setdefault(key, row) for row, key in enumerate(keys)], np.int64)
 
 
 def dealing_order(data: Labelled, seed: int) -> np.ndarray:

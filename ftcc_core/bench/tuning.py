@@ -17,8 +17,9 @@ from ftcc_core.bench.measure import cpu_seconds, single_calls
 from ftcc_core.bench.ours import Ours
 from ftcc_core.bench.race import FOLDS, ROUNDS, TIMING_SECONDS, Gain, Race
 from ftcc_core.bench.results import Row
-from ftcc_core.bench.splits import Dataset, originals
+from ftcc_core.bench.splits import Dataset
 from ftcc_core.classifier import Classifier
+from ftcc_core.engine.corpus import originals
 from ftcc_core.errors import OptionError
 from ftcc_core.inputs import as_labels, as_texts
 from ftcc_core.plugin.options import byte_count
@@ -97,7 +98,7 @@ def tune(
     bounded = "" if max_latency_ms is None else " within the latency bound"
     race, verdict = None, f"Kept the default: no rival{bounded} is better beyond noise."
     if deadline - time.time() < LEAST_FITS * took:
-        verdict = f"Kept the default: it takes {took:.1f} s to train, which leaves no time to search. Allow more."
+        verdict = "Kept the default: starting up and training it left no time to search. Allow more."
     elif len(np.unique(originals(listed))) < 2 * FOLDS:
         verdict = "Kept the default: there are too few texts to compare models on."
     else:

@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -84,6 +84,12 @@ def read_data(path: Path, reading: Reading, model: "Classifier | None" = None) -
     for remark in data.remarks:
         say(remark)
     return data
+
+
+def read_together(paths: Iterable[Path], reading: Reading, model: "Classifier") -> tuple[list[str], list[Any]]:
+    """The texts and the labels of several files, as if they were one."""
+    parts = [read_data(path, reading, model) for path in paths]
+    return [text for part in parts for text in part.texts], [label for part in parts for label in part.labels]
 
 
 def load_model(path: Path, jobs: int = 1) -> "Classifier":

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ftcc_core.cli.common import check_output
-from ftcc_core.cli.terminal import show, show_table
+from ftcc_core.cli.terminal import say, show, show_table
 from ftcc_core.demo import NEW_TICKETS, TICKETS, read_tickets, split
+from ftcc_core.errors import OptionError
 from ftcc_core.plugin.registry import DEFAULT_MEMBER, built_in_names
 
 if TYPE_CHECKING:
@@ -28,7 +29,11 @@ def demo(
         from ftcc_core.tables.write import write_records
 
         check_output(export, TICKETS)
+        # The name that the docs use is also a likely one for a user's own data.
+        if export.is_file() and export.read_bytes() not in (b"", TICKETS.read_bytes()):
+            raise OptionError(f"{export} already exists. Choose another path, or delete it first.")
         write_records(export, read_tickets())
+        say(f"Wrote {export}.")
     else:
         _compare()
 

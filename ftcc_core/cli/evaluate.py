@@ -18,7 +18,9 @@ from ftcc_core.cli.common import (
     reads_files,
 )
 from ftcc_core.cli.terminal import say, show, show_json, show_table
+from ftcc_core.cli.training import when_unsure
 from ftcc_core.errors import DataError, OptionError
+from ftcc_core.tables.labels import match_labels
 from ftcc_core.tables.reading import Reading
 from ftcc_core.wording import counted, listed, shortened
 
@@ -83,10 +85,9 @@ def evaluate(
         say(f"Wrote {report}.")
     if output and found.thresholds:
         model.min_confidence = _to_keep(found.thresholds, per_class)
-        model.fallback = model.fallback if fallback is None else fallback
+        model.fallback = model.fallback if fallback is None else match_labels([fallback], model.classes_.tolist())[0]
         model.save(output)
-        action = "abstains" if model.fallback is None else f"answers {model.fallback!r}"
-        say(f"Saved {output}, which {action} when unsure.")
+        say(f"Saved {output}, which {when_unsure(model)} when unsure.")
 
 
 def _to_keep(thresholds: "Thresholds", per_class: bool) -> float | dict[Any, float]:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model, read_data, reads_files
-from ftcc_core.cli.terminal import console, show, show_json, show_table
+from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model, read_together, reads_files
+from ftcc_core.cli.terminal import show, show_drawn, show_json, show_table
+from ftcc_core.cli.training import when_unsure
 from ftcc_core.errors import OptionError
 from ftcc_core.tables.reading import Reading
 from ftcc_core.wording import visible
@@ -29,8 +30,9 @@ def explain(
     texts: Annotated[
         list[str] | None, typer.Option("-t", metavar="TEXT", help="A text to explain; repeatable.")
     ] = None,
-    data_path: Annotated[
-        Path | None, typer.Option("--data", metavar="DATA", help="List each class's telling phrases in these texts.")
+    data_paths: Annotated[
+        list[Path] | None,
+        typer.Option("--data", metavar="DATA", help="List each class's telling phrases in these texts; repeatable."),
     ] = None,
     only: Annotated[
         str | None, typer.Option("--for", metavar="LABEL", help="Explain this class, chosen or not.")
@@ -45,26 +47,28 @@ def explain(
     from ftcc_core.model_file import plain
     from ftcc_core.tables.labels import match_labels
 
-    if not texts and not data_path:
+    if not texts and not data_paths:
         raise OptionError("There is nothing to explain. Give -t TEXT, or --data FILE for each class's phrases.")
     model = load_model(model_path)
     label = None if only is None else match_labels([only], model.classes_.tolist())[0]
-    reasons = [(text, found) for text in texts or () for found in _explanations(model, text, label)]
+    reasons = [(text, _explanations(model, text, label)) for text in texts or ()]
     phrases = {}
-    if data_path:
-        data = read_data(data_path, reading, model)
-        phrases = telling_phrases(data.texts, data.labels, top)
+    if data_paths:
+        phrases = telling_phrases(*read_together(data_paths, reading, model), top)
         if only is not None and label not in phrases:
-            raise OptionError(f"No text in {data_path} has the label {only!r}. Check --for.")
+            raise OptionError(f"No text in {', '.join(map(str, data_paths))} has the label {only!r}. Check --for.")
         phrases = phrases if only is None else {label: phrases[label]}
 
     if as_json:
         classes = [{"label": name, "phrases": found} for name, found in phrases.items()]
-        result = {"texts": [_named(text, found) for text, found in reasons], "classes": classes}
-        show_json(to_builtins(result, enc_hook=plain))
+        named = [_named(model, text, found) for text, explanations in reasons for found in explanations]
+        show_json(to_builtins({"texts": named, "classes": classes}, enc_hook=plain))
         return
-    for text, found in reasons:
-        _show(text, found, top)
+    for text, explanations in reasons:
+        if model.classify(text).label != model.classify(text, min_confidence=0).label:
+            show(f"This text is below the model's threshold, so the model {when_unsure(model)}.")
+        for found in explanations:
+            _show(text, found, top)
     for name, telling in phrases.items():
         show_table(["phrase", "its texts", "other texts"], map(astuple, telling), str(name))
         show()
@@ -75,9 +79,9 @@ def _explanations(model: "Classifier", text: str, label: Any) -> list["Explanati
     return [model.explain(text, each) for each in given or [label]]
 
 
-def _named(text: str, found: "Explanation") -> dict[str, Any]:
+def _named(model: "Classifier", text: str, found: "Explanation") -> dict[str, Any]:
     members = [{**member._asdict(), "spans": [span._asdict() for span in member.spans]} for member in found.members]
-    return {"text": text, **found._asdict(), "members": members}
+    return {"text": text, "predicted": model.classify(text).label, **found._asdict(), "members": members}
 
 
 def _show(text: str, found: "Explanation", top: int) -> None:
@@ -87,7 +91,7 @@ def _show(text: str, found: "Explanation", top: int) -> None:
         show()
         vote = f"ranks {member.vote} first" if found.rival is None else f"votes {member.vote}"
         show(f"{member.member} (weight {member.weight:.2f}) {vote}; margin {member.margin:+.1f} bits")
-        console().print(_marked(text, member.spans, top))
+        show_drawn(_marked(text, member.spans, top))
     show()
 
 

@@ -1,5 +1,7 @@
 """`ftcc info`."""
 
+from typing import Any
+
 from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model
 from ftcc_core.cli.terminal import show, show_json, show_table
 from ftcc_core.cli.training import held_out_line, member_notes
@@ -8,16 +10,19 @@ from ftcc_core.wording import counted
 _SETTINGS = {
     "label_threshold": "A label is given from the probability",
     "max_size": "Size budget",
-    "class_weight": "Class weights",
+    "class_weight": "Weight",
     "min_confidence": "Least confidence",
     "fallback": "Fallback",
     "bands": "Edges of the confidence bands",
 }
+# The settings that may differ by class, and the value of a class that they leave out.
+_UNLESS_GIVEN = {"class_weight": 1.0, "min_confidence": 0.0}
 
 
 def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
     """Show what a model is made of, and what it gives away."""
-    found = load_model(model_path).info()
+    model = load_model(model_path)
+    found = model.info()
     found["bytes"] = model_path.stat().st_size
     if as_json:
         show_json(found)
@@ -28,13 +33,29 @@ def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
     show(held_out_line(found))
     if len(members) > 1:
         show(f"Voting: {found['voting']}")
+    by_class = {name: getattr(model, name) for name in _UNLESS_GIVEN if isinstance(found[name], dict)}
     for name, title in _SETTINGS.items():
-        if found[name] is not None:
-            show(f"{title}: {found[name]}")
+        if found[name] is not None and name not in by_class:
+            show(f"{title}: {_rounded(found[name])}")
     show()
     columns = ["member", "weight", "dictionaries", "bytes", "package", "version", "library"]
-    show_table(columns, [[member[column] for column in columns] for member in members])
+    header = ["unpacked bytes" if column == "bytes" else column for column in columns]
+    show_table(header, [[member[column] for column in columns] for member in members])
     for note in member_notes(found):
         show(note)
     show()
-    show_table(["class", "texts"], [[str(row["label"]), row["texts"]] for row in classes])
+    rows = [
+        [
+            str(row["label"]),
+            row["texts"],
+            *(_rounded(values.get(label, _UNLESS_GIVEN[name])) for name, values in by_class.items()),
+        ]
+        for row, label in zip(classes, model.classes_.tolist(), strict=True)
+    ]
+    show_table(["class", "texts", *(_SETTINGS[name].lower() for name in by_class)], rows)
+
+
+def _rounded(value: Any) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_rounded, value))
+    return str(round(value, 4) if isinstance(value, float) else value)

@@ -1,5 +1,6 @@
 """`ftcc predict`."""
 
+import os
 import sys
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
@@ -50,6 +51,10 @@ def predict(
     """Classify texts: one row out for each row in, in order."""
     if not paths and not typed and sys.stdin.isatty():
         raise OptionError("There is nothing to classify. Name a FILE, give -t TEXT, or pipe lines in.")
+    for path in paths or ():
+        # Path.exists raises for a text that is too long to be a name.
+        if path != STDIN and not os.path.exists(path):  # noqa: PTH110
+            raise OptionError(f"There is no file {str(path)!r}. Check the path, or put -t before a text.")
     paths = paths or ([] if typed else [STDIN])
     output = None if output == STDIN else output
     check_output(output, model_path, *paths)

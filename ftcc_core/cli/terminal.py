@@ -3,39 +3,53 @@
 import io
 import json
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
 
 from ftcc_core.progress import Advance, unwatched, watched_by
 from ftcc_core.wording import visible
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.console import RenderableType
+
+
+def _write(stream: TextIO, text: str) -> None:
+    """A reader that leaves early, as `head` does, must not stop a command before it has saved its files."""
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def say(message: str) -> None:
     """One line on standard error."""
-    print(visible(message.strip()), file=sys.stderr, flush=True)
+    _write(sys.stderr, visible(message.strip()))
 
 
 def show(line: str = "") -> None:
     """One line of a result."""
-    print(visible(line))
+    _write(sys.stdout, visible(line))
 
 
 def show_json(value: Any) -> None:
-    print(json.dumps(value, indent=2))
+    _write(sys.stdout, json.dumps(value, indent=2))
 
 
-def console() -> "Console":
-    """A console on standard output that reads no markup. Pass users' text through `visible` first."""
+def show_drawn(drawing: "RenderableType") -> None:
+    """Reads no markup. Pass users' text through `visible` first."""
     from rich.console import Console
 
     width = None if sys.stdout.isatty() else 200
-    return Console(markup=False, emoji=False, highlight=False, width=width)
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    with console.capture() as drawn:
+        console.print(drawing)
+    _write(sys.stdout, drawn.get().removesuffix("\n"))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
@@ -52,7 +66,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str 
         table.add_row(*row)
     if title:
         show(title)
-    console().print(table)
+    show_drawn(table)
 
 
 def _cell(value: Any) -> str:

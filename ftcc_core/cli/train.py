@@ -9,7 +9,7 @@ from ftcc_core.cli.terminal import say
 from ftcc_core.cli.training import check_label_column, report_conflicts, save_and_sum_up
 from ftcc_core.errors import OptionError
 from ftcc_core.plugin.options import byte_count
-from ftcc_core.plugin.registry import DEFAULT_MEMBER
+from ftcc_core.plugin.registry import DEFAULT_MEMBER, ensemble_members
 from ftcc_core.tables.labels import match_labels
 from ftcc_core.tables.reading import Reading
 from ftcc_core.wording import counted
@@ -49,7 +49,7 @@ def train(
     from ftcc_core.engine.training import parse_members, settled_voting
 
     # Mistakes in the options come out before a large file is read.
-    members = members or [DEFAULT_MEMBER]
+    members = [member for entry in members or [DEFAULT_MEMBER] for member in ensemble_members(entry)]
     shares = None if weights is None else [_number(part, "--weights 2,1") for part in weights.split(",")]
     settled_voting(voting, shares, len(parse_members(members)))
     budget = None if max_size is None else byte_count(max_size)

@@ -1,4 +1,4 @@
-"""What `train` and `update` check before their work, and say after it."""
+"""What commands check before they train a model, and say of one."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -51,6 +51,10 @@ def held_out_line(info: dict[str, Any]) -> str:
         return "Held-out accuracy: not measured. Run `ftcc evaluate` on other texts."
     rule = ", with every label right" if info["multi_label"] else ""
     return f"Held-out accuracy: {held_out['accuracy']:.3f} on {counted(held_out['texts'], 'text')}{rule}."
+
+
+def when_unsure(model: "Classifier") -> str:
+    return "abstains" if model.fallback is None else f"answers {model.fallback!r}"
 
 
 def member_notes(info: dict[str, Any]) -> list[str]:

@@ -5,10 +5,19 @@ from typing import Annotated
 
 import typer
 
-from ftcc_core.cli.common import Jobs, ModelArgument, ModelOutput, check_output, load_model, read_data, reads_files
+from ftcc_core.cli.common import (
+    Jobs,
+    ModelArgument,
+    ModelOutput,
+    check_output,
+    load_model,
+    read_data,
+    read_together,
+    reads_files,
+)
 from ftcc_core.cli.terminal import say
 from ftcc_core.cli.training import report_conflicts, save_and_sum_up
-from ftcc_core.errors import OptionError
+from ftcc_core.errors import DataError, OptionError
 from ftcc_core.tables.labels import match_labels
 from ftcc_core.tables.reading import Reading
 from ftcc_core.wording import listed
@@ -26,35 +35,41 @@ def update(
     remove: Annotated[
         list[str] | None, typer.Option(metavar="LABEL", help="A class to remove; repeat it for several.")
     ] = None,
-    earlier_path: Annotated[
-        Path | None, typer.Option("--data", metavar="DATA", help="The texts that the model was trained on.")
+    earlier_paths: Annotated[
+        list[Path] | None,
+        typer.Option("--data", metavar="DATA", help="The texts that the model was trained on; repeat it for several."),
     ] = None,
     jobs: Jobs = 1,
 ) -> None:
     """Add examples to a model, or add, replace or remove classes."""
     if new_path is None and (replace or not remove):
         raise OptionError("Name a file of new texts" + (" for --replace." if replace else ", or a class to --remove."))
-    check_output(output, model_path, new_path, earlier_path)
+    check_output(output, model_path, new_path, *earlier_paths or ())
+    from ftcc_core.engine.updating import ASK
+
     model = load_model(model_path, jobs)
     before = model.classes_.tolist()
     new = read_data(new_path, reading, model) if new_path else None
-    earlier = read_data(earlier_path, reading, model) if earlier_path else None
+    earlier = read_together(earlier_paths, reading, model) if earlier_paths else None
     if new:
         report_conflicts(new)
-    model.update(
-        new.texts if new else (),
-        new.labels if new else (),
-        replace=replace,
-        remove=match_labels(remove or [], before),
-        data=(earlier.texts, earlier.labels) if earlier else None,
-    )
+    texts, labels = (new.texts, new.labels) if new else ((), ())
+    try:
+        model.update(texts, labels, replace=replace, remove=match_labels(remove or [], before), data=earlier)
+    except DataError as error:
+        ask = "Give --data FILE for each file that it was trained or updated on."
+        raise DataError(str(error).replace(ASK, ask)) from None
     after, touched = model.classes_.tolist(), set(new.all_labels if new else ())
     changes = {
         "New classes": [label for label in after if label not in before],
         "Replaced classes" if replace else "Classes with more texts": [label for label in before if label in touched],
         "Removed classes": [label for label in before if label not in after],
     }
-    for change, labels in changes.items():
-        if labels:
-            say(f"{change}: {listed(labels, 10)}.")
+    for change, classes in changes.items():
+        if classes:
+            say(f"{change}: {listed(classes, 10)}.")
+    if model.min_confidence:
+        say("The thresholds are from before this update. Choose them again with `ftcc evaluate --precision`.")
+    if model.bands:
+        say("The bands are from before this update. Choose them again with `ftcc distill`.")
     save_and_sum_up(model, output)

@@ -1,6 +1,6 @@
 """A model's answers to labelled texts, each marked right or wrong."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 class Marked:
     """Each field has an item for each text. The model answers all of them, whatever thresholds it keeps."""
 
-    texts: list[str]
+    texts: Sequence[str]
     labels: list[Any]
     predicted: list[Any]
     credit: np.ndarray

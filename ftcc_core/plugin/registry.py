@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -116,6 +116,13 @@ def _load_installed(name: str) -> Plugin:
 def plugin_names() -> list[str]:
     """The names of all compressors, installed or registered. None is imported."""
     return sorted({*_entry_points(), *_registered})
+
+
+def ensemble_members(entry: str | Sequence[str]) -> list[str]:
+    """Reads `a + b`. A plus within a value, as in `stop_words=en+de`, parts nothing."""
+    if not isinstance(entry, str):
+        return list(entry)
+    return re.split(rf"\s\+\s|\+\s*(?=(?:{'|'.join(map(re.escape, plugin_names()))})\s*(?:[:+]|$))", entry)
 
 
 def built_in_names() -> list[str]:

@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from ftcc_core.errors import DataError
+from ftcc_core.inputs import refuse_indicator_rows
 from ftcc_core.tables.labels import label_text, likely_slips, settle_classes, written_list
 from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import Reading, folded
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.values import spelled
 from ftcc_core.wording import counted, listed
+
+_INDICATORS = {"0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
 
 
 @dataclass
@@ -101,6 +104,7 @@ def _split_labels(data: Labelled, reading: Reading) -> None:
     if data.multi_label:
         groups = (label if isinstance(label, list) else [label] for label in data.labels)
         data.labels = [list(filter(label_text, group)) for group in groups]
+        refuse_indicator_rows([[_INDICATORS.get(label_text(label)) for label in group] for group in data.labels])
         if count := data.labels.count([]):
             data.remarks.append(f"Kept {counted(count, 'row')} with an empty list of labels, as fitting no class.")
 

@@ -1,28 +1,24 @@
 """Turns the values in a label column into classes."""
 
 import ast
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
-from unicodedata import normalize
 
+from ftcc_core.tables.reading import UNSEEN, caseless
 from ftcc_core.tables.values import Number, spelled
 
-# Spaces, and the marks without width that come along when a cell is pasted.
-_PADDING = re.compile(r"\A[\s\u200b\ufeff]+|[\s\u200b\ufeff]+\Z")
-_SLIPS = re.compile(r"(?<=\w)(?:[.,;:!。]+\Z|[ _-](?=[^\W\d]))")
+_PADDING = re.compile(rf"\A[\s{UNSEEN}]+|[\s{UNSEEN}]+\Z")
+_SLIPS = re.compile(r"(?<=\w)(?:[.,;:!。]+\Z|[ _-](?=[^\W\d]))|(?<=\d)\.0+\Z")
 _WRITTEN_LIST = re.compile(r"""\[\s*(?:["'].*["']\s*|[0-9][0-9, ]*)?\]""")
 
 
 def label_text(label: Any) -> str:
     """The label as typed, without the spaces around it; empty if there is none."""
     return _PADDING.sub("", spelled(label))
-
-
-def _caseless(text: str) -> str:
-    return " ".join(normalize("NFKC", text).casefold().split())
 
 
 def written_list(text: str) -> list[Any] | None:
@@ -37,16 +33,17 @@ def written_list(text: str) -> list[Any] | None:
 def match_labels(labels: Sequence[Any], classes: Iterable[Any]) -> list[Any]:
     """Each label, or list of labels, as the class that it stands for: 3 matches "3", and "Spam" matches "spam".
 
-    A label that matches no class stays as it is.
+    A label that matches no class takes the classes' type, if they have one and it spells a value of it.
     """
     exact: dict[str, Any] = {}
     loose: dict[str, Any] = {}
     for known in classes:
         exact.setdefault(spelled(known), known)
-        loose.setdefault(_caseless(label_text(known)), known)
+        loose.setdefault(caseless(spelled(known)), known)
         if type(known) in (int, float) and known % 1 == 0:
             # One gap in a column of whole numbers makes pandas write them all as 3.0.
             loose |= {str(int(known)): known, f"{int(known)}.0": known}
+    kinds = set(map(type, exact.values()))
 
     def match(label: Any) -> Any:
         if isinstance(label, list):
@@ -56,9 +53,19 @@ def match_labels(labels: Sequence[Any], classes: Iterable[Any]) -> list[Any]:
             return exact[text]
         if isinstance(label, float) and label.is_integer():
             text = str(int(label))
-        return loose.get(_caseless(label_text(text)), label)
+        return loose.get(caseless(text), _of_kind(label, kinds))
 
     return [match(label) for label in labels]
+
+
+def _of_kind(label: Any, kinds: set[type]) -> Any:
+    text = label_text(label)
+    with suppress(ValueError):
+        if kinds == {int} and text in (str(whole := int(text.removesuffix(".0"))), f"{whole}.0"):
+            return whole
+        if kinds == {float} and math.isfinite(number := float(text)) and str(number) in (text, f"{text}.0"):
+            return number
+    return spelled(label) if kinds == {str} else label
 
 
 def settle_classes(labels: Sequence[Any], known: Sequence[Any]) -> tuple[dict[str, Any], list[list[str]]]:
@@ -70,7 +77,7 @@ def settle_classes(labels: Sequence[Any], known: Sequence[Any]) -> tuple[dict[st
     groups: dict[str, list[str]] = {}
     for text, _ in counts.most_common():
         if classes[text] not in known_set:
-            groups.setdefault(_caseless(label_text(text)), []).append(text)
+            groups.setdefault(caseless(text), []).append(text)
     for commonest, *others in groups.values():
         classes |= dict.fromkeys(others, classes[commonest])
     spellings = [list(dict.fromkeys(map(label_text, group))) for group in groups.values()]
@@ -78,11 +85,11 @@ def settle_classes(labels: Sequence[Any], known: Sequence[Any]) -> tuple[dict[st
 
 
 def likely_slips(classes: Iterable[Any], known: Sequence[Any]) -> list[list[str]]:
-    """The groups of classes, not all of them known, that differ only in a last stop or in how words are joined."""
+    """The groups of classes, not all of them known, that differ only in a last stop or `.0`, or in word breaks."""
     groups: dict[str, list[str]] = {}
     for label in dict.fromkeys(classes):
         if isinstance(label, str):
-            groups.setdefault(_SLIPS.sub("", _caseless(label)), []).append(label)
+            groups.setdefault(_SLIPS.sub("", caseless(label)), []).append(label)
     return [group for group in groups.values() if len(group) > 1 and not all(label in known for label in group)]
 
 

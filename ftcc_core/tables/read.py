@@ -29,9 +29,10 @@ def read_rows(path: Path, reading: Reading, labelled: bool = False) -> Generator
 
 
 def _check_columns(rows: Rows, reading: Reading, labelled: bool) -> None:
+    otherwise = "add a header if it has none" if labelled else "pass --input-format lines if each line is a text"
     for name in reading.text_names:
         if not rows.find([name]):
-            raise rows.missing(name, "--text, or pass --input-format lines if each line is a text")
+            raise rows.missing(name, f"--text, or {otherwise}")
     # Files of JSON may well start with many rows that have no label yet.
     if labelled and rows.objects is None and not rows.find(reading.label_names):
         raise rows.missing(reading.label_names[0], "--label")
@@ -103,5 +104,6 @@ def _evident_format(line: str) -> InputFormat | None:
     if FASTTEXT_LABEL.search(line):
         return InputFormat.FASTTEXT
     cells = _cells(line)
-    is_header = len(cells) > 1 and "text" in cells and all(len(cell.split()) <= 2 for cell in cells)
-    return InputFormat.CSV if is_header else None
+    if len(cells) > 1 and "text" in cells and all(len(cell.split()) <= 2 for cell in cells):
+        return InputFormat.TSV if "\t" in line else InputFormat.CSV
+    return None

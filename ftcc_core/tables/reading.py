@@ -1,5 +1,6 @@
 """What a user may say about how a file is read."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from unicodedata import normalize
@@ -22,6 +23,9 @@ SUFFIXES = {f".{format}": format for format in InputFormat} | {
     ".pq": InputFormat.PARQUET,
 }
 SEPARATORS = ",;\t|"
+# The marks of direction, and others without width, that come along when a cell is pasted. Joiners are part of words.
+UNSEEN = "\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
+_UNSEEN = re.compile(f"[{UNSEEN}]")
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,11 @@ class Reading:
         return (self.label,) if self.label else ("label", "labels")
 
 
+def caseless(text: str) -> str:
+    """The form in which labels are compared."""
+    return " ".join(normalize("NFKC", _UNSEEN.sub("", text)).casefold().split())
+
+
 def folded(name: str) -> str:
     """The form in which columns' names are compared."""
-    return " ".join(normalize("NFKC", name).casefold().replace("_", " ").split())
+    return caseless(name.replace("_", " "))

@@ -15,6 +15,7 @@ from ftcc_core.progress import Advance, task
 
 PIECE_BYTES = 1 << 18
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+ARCHIVES = {".7z", ".br", ".bz2", ".lz4", ".lzma", ".rar", ".tar", ".tgz", ".xz", ".zip"}
 _SIGNATURES = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -27,6 +28,8 @@ class Stream:
     """`text` is what has been read and not yet used; it starts on line `line`."""
 
     def __init__(self, file: Any, name: str, encoding: str, advance: Advance = lambda amount: None) -> None:
+        if plain_suffix(Path(name)) in ARCHIVES:
+            raise DataError(f"{name} is packed. Unpack it first: ftcc unpacks only gzip and zstd.")
         self.name, self.text, self.line, self.ended = name, "", 1, False
         self._stored, self._advance, self._position = file, advance, 0
         self._encoding, self._started = encoding, False

@@ -14,7 +14,7 @@ from ftcc_core.tables import text_formats
 from ftcc_core.tables.layout import Batch, Layout
 from ftcc_core.tables.reading import SUFFIXES
 from ftcc_core.tables.rows import Rows
-from ftcc_core.tables.stream import COMPRESSIONS, plain_suffix
+from ftcc_core.tables.stream import ARCHIVES, COMPRESSIONS, plain_suffix
 from ftcc_core.wording import visible
 
 
@@ -80,6 +80,8 @@ def _destination(path: Path | None) -> Iterator[BinaryIO]:
     if path is None:
         yield sys.stdout.buffer
         return
+    if (suffix := plain_suffix(path)) in {*ARCHIVES, ".ods", ".xls", ".xlsb", ".xlsm"}:
+        raise OptionError(f"Cannot write {suffix} files. End the name in .csv, .jsonl, .parquet, .xlsx or .csv.gz.")
     with atomic_write(path) as file:
         if compression := COMPRESSIONS.get(path.suffix.lower()):
             import pyarrow
