@@ -1,6 +1,7 @@
 """Training texts with numbered classes, and the texts that are held out for calibration."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,21 +11,27 @@ import numpy as np
 
 from ftcc_core.plugin.hookspec import LabelMatrix
 
+OPENING_BYTES = 20
 FOLDS = 5
 FEWEST_HELD_OUT = 200
 MOST_HELD_OUT = 2000
 MOST_HELD_OUT_CELLS = 2_000_000
 
 
-def _fingerprint(text: str) -> int:
-    plain = text if text.isascii() else unicodedata.normalize("NFKC", text)
-    return hash(plain.casefold().encode("utf-8", "surrogatepass").translate(None, b" \t\r\n"))
+def _plain(text: str) -> bytes:
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
+    return text.casefold().encode("utf-8", "surrogatepass").translate(None, b" \t\r\n")
 
 
 def originals(texts: Sequence[str]) -> np.ndarray:
     """For each text, the first row that has it. Case, spacing and the Unicode form do not make a new text."""
-    first: dict[int, int] = {}
-    return np.fromiter(map(first.setdefault, map(_fingerprint, texts), range(len(texts))), np.int64, len(texts))
+    # Most texts differ in their opening, and need not be read further.
+    openings = [_plain(text.lstrip()[: 5 * OPENING_BYTES])[:OPENING_BYTES] for text in texts]
+    counts, first = Counter(openings), dict[bytes | int, int]()
+    keys = (
+        hash(_plain(text)) if counts[opening] > 1 else opening for text, opening in zip(texts, openings, strict=True)
+    )
+    return np.fromiter(map(first.setdefault, keys, range(len(texts))), np.int64, len(texts))
 
 
 class Fold(NamedTuple):

@@ -162,6 +162,12 @@ def _score(sizes: np.ndarray, table: tuple, each: np.ndarray, scores: np.ndarray
     """The ensemble's log-odds for each class, from one text's sizes: members × classes."""
     members, offsets, settings = table
     shifts = offsets[SHIFT]
+    if len(members) == 1:  # Nothing to join.
+        _scale(sizes[0], members[0], _least_size(sizes[0], len(scores)), scores)
+        weight = members[0, WEIGHT]
+        for c in range(len(scores)):
+            scores[c] = shifts[c] + weight * scores[c]
+        return
     _scale_members(sizes, members, int(settings[SCOUT]), each)
     for c in range(len(scores)):
         scores[c] = shifts[c]

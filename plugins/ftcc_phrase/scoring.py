@@ -177,7 +177,6 @@ def _drop_repeats(first: int, last: int, stamp: int, work: Work) -> tuple[int, i
     end, base = first, 0
     for at in range(first, last):
         base += work.entries[at] >> SYMBOL_BITS
-    for at in range(first, last):
         symbol = work.entries[at] & SYMBOL
         work.entries[end], work.weights[end] = symbol, work.weights[at]
         end += work.stamps[symbol] != uint8(stamp)

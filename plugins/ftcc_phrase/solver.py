@@ -18,7 +18,7 @@ from ftcc_phrase.weighting import Weights
 
 # How firmly a text's level is held at 0. With several labels a text, the level decides which it gets.
 ANCHOR, MULTI_LABEL_ANCHOR = 0.15, 2.0
-WIDE, ROWS_TOGETHER = 32, 8
+WIDE, ROWS_TOGETHER = 64, 8
 # Past this many texts × classes, a text keeps only its strongest rivals.
 DUAL_CELLS, FEWEST_RIVALS = 12_000_000, 32
 
@@ -97,11 +97,11 @@ def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: We
     together = uint64(ROWS_TOGETHER) if weights.stride > WIDE else dense + ONE
     for start in range(ZERO, dense, together):
         for first in range(0, weights.stride, FLOAT_LANES):
-            total = load_lanes(scores, first)
+            total, other = load_lanes(scores, first), lanes_of(float32(0))  # Two sums in turn, so neither waits.
             for at in range(start, min(start + together, dense)):
                 cell = features[at] * weights.stride + first
-                total = add_scaled(total, load_lanes(weights.dense, cell), amounts[at])
-            store(scores, first, total)
+                total, other = other, add_scaled(total, load_lanes(weights.dense, cell), amounts[at])
+            store(scores, first, add_scaled(total, other, float32(1)))
     for at in range(dense, count):
         row = features[at] - weights.rows
         for link in range(uint64(weights.bounds[row]), uint64(weights.bounds[row + 1])):

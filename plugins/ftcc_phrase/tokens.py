@@ -76,6 +76,9 @@ def _fold(characters: Pointer, length: int, table: Pointer, letters: Pointer) ->
     """Writes the folded text from `letters[1]` on, and returns where it ends. ASCII goes a block at a time."""
     read, written, padding = 0, 1, 0
     while read < length:
+        overlap = read + BLOCK - length
+        if overlap > 0 and length >= BLOCK and not between(load_block(characters, length - BLOCK), NOT_ASCII, 255):
+            read, written = read - overlap, written - overlap  # Folding some again lets the end be a whole block.
         if read + BLOCK <= length and characters[read] < NOT_ASCII:
             block = load_block(characters, read)
             lowered = add_where(block, between(block, ord("A"), ord("Z")), ord("a") - ord("A"))

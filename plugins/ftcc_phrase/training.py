@@ -38,7 +38,7 @@ def train(
     passes = options["passes"]
     if is_final and "duals" in scratch:
         # It goes on from the last trial, for as long as that trial's held-out texts need.
-        passes = math.ceil(passes * min(0.75, 4 * (1 - scratch["trained"] / len(rows))))
+        passes = math.ceil(passes * min(0.6, 4 * (1 - scratch["trained"] / len(rows))))
     else:
         # A trial starts afresh, or its held-out texts would leak in.
         scratch["duals"], scratch["trained"] = Duals.at_rest(labels), len(rows)
@@ -63,7 +63,7 @@ def _for_size(options: Options, texts: int, classes: int) -> Options:
         **options,
         "pairs": options["pairs"] * plenty**PAIRS_POWER,
         "grams": options["grams"] * plenty**GRAMS_POWER,
-        "passes": math.ceil(options["passes"] * min(max(math.sqrt(MANY_TEXTS / texts), 0.5), 1)),
+        "passes": max(round(options["passes"] * min(math.sqrt(MANY_TEXTS / texts), 1)), 1),
     }
 
 

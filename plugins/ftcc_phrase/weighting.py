@@ -83,6 +83,12 @@ def _by_class(labels: LabelMatrix, rows: np.ndarray) -> tuple[np.ndarray, np.nda
     return bounds, texts[np.argsort(classes, kind="stable")]
 
 
+def _aligned_zeros(count: int) -> np.ndarray:
+    """Starting at a cache line, so that no vector straddles two."""
+    room = np.zeros(count + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:count]
+
+
 def weigh(
     features: Features, labels: LabelMatrix, rows: np.ndarray, options: Options
 ) -> tuple[np.ndarray, np.ndarray, Weights]:
@@ -102,7 +108,7 @@ def weigh(
         _count(features.bags, (bounds, texts), surprises, np.zeros_like(sums), dense_rows, links)
         links.sort()
     starts = np.searchsorted(links, np.arange(count - dense_rows + 1, dtype=np.uint64) << 16)
-    dense, sparse = np.zeros(dense_rows * stride + FLOAT_LANES, np.float32), np.zeros(linked, np.float32)
+    dense, sparse = _aligned_zeros(dense_rows * stride + FLOAT_LANES), np.zeros(linked, np.float32)
     weights = Weights(dense_rows, stride, dense, starts, links.astype(np.uint16), sparse)
 
     seen = sums[:, 0].astype(np.float32)
