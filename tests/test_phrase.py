@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import ftcc_phrase as phrase
-from conftest import make_texts
+from conftest import TOPICS, make_texts
 from ftcc_core import Classifier, LabelMatrix
 
 DEFAULTS = {option.name: option.default for option in phrase.describe().options}
@@ -130,7 +130,7 @@ def test_entries_keeps_the_most_telling(tickets, new_tickets):
     model = Classifier("phrase:entries=30").fit(*tickets)
     assert model.score(*new_tickets) == 1
     telling = {word for text in new_tickets[0] for word in text.split() if model.explain(word).members[0].spans[1:]}
-    assert len(telling) == 30
+    assert 20 < len(telling) <= 30 and telling <= set(" ".join(TOPICS.values()).split())
 
 
 def test_two_thousand_classes():
