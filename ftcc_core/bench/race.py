@@ -34,7 +34,7 @@ CELL_SHARE = 1 / 7
 # Training on all texts, against training on four folds, with room to spare.
 FINAL_COST = 1.7
 STANDARD_ERRORS = 2.0
-LEAST_GAIN = 0.002
+LEAST_GAIN = 0.003
 # Each further member or representation is many times slower than the default, so it must earn its place.
 PRICE_OF_A_PART = 0.0015
 TIMING_SECONDS = 0.05
@@ -181,7 +181,7 @@ class Race:
     def _beyond_noise(self, cell: Cell) -> bool:
         """Among many rivals, one would pass on accuracy by luck, so its probabilities must be better too."""
         accuracy, brier = self.accuracy_gain(cell), self.brier_gain(cell)
-        return accuracy.mean - STANDARD_ERRORS * accuracy.error > LEAST_GAIN and brier.mean > brier.error
+        return accuracy.mean > max(STANDARD_ERRORS * accuracy.error, LEAST_GAIN) and brier.mean > brier.error
 
     def row(self, cell: Cell) -> Row:
         runner, name = self.runners[cell], self.dataset.name

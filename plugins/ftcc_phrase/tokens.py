@@ -194,12 +194,15 @@ def word_key(letters: Pointer, start: int, end: int) -> uint64:
 def spell(letters: Pointer, start: int, end: int, spelled: Pointer, at: int) -> int:
     """Copies a word to just after `spelled[at]`, which is 0, and ends it with zeros. Returns its length.
 
-    A token of one byte or of one unspaced character has no n-grams, and counts as empty.
+    A token of one byte or of one unspaced character has no n-grams, and counts as empty. All digits become "0":
+    a new number is like the known ones of its shape, and no chain of n-grams spells one out.
     """
     block = load_block(letters, start)
     length = min(lowest_bit(between(block, 0, 0)), end - start, MOST_SPELLED)
     length = length if length > 1 and not between(block, ord("A"), ord("Z")) & 1 else 0
-    store(spelled, at + 1, keep_where(block, (1 << length) - 1))
+    kept = (1 << length) - 1
+    digits = between(block, ord("0"), ord("9")) & kept
+    store(spelled, at + 1, add_where(keep_where(block, kept & ~digits), digits, ord("0")))
     return length
 
 
