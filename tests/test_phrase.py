@@ -40,6 +40,21 @@ def test_any_bytes_round_trip(dictionary, data):
         assert phrase.decompress(phrase.compress(data, own), own) == data
 
 
+@given(
+    st.lists(ANY_TEXT, min_size=2, max_size=5),
+    st.sampled_from(["phrase", "phrase:entries=3", "phrase:opening=8,focus=2,cost=1000"]),
+)
+@example(["wait…", "so… ½", "¨ ½"], "phrase")
+@example(["", ""], "phrase")
+def test_any_texts_train(texts, member):
+    model = Classifier(member).fit(texts, [index % 2 for index in range(len(texts))])
+    answers = Classifier.load(model.to_bytes()).decide(texts)
+    assert ((answers.confidence >= 0) & (answers.confidence <= 1)).all()
+    own = phrase.train_dictionary([text.encode("utf-8", "surrogatepass") for text in texts], None, DEFAULTS)
+    data = " ".join(texts).encode("utf-8", "surrogatepass")
+    assert phrase.decompress(phrase.compress(data, own), own) == data
+
+
 @given(st.data())
 def test_damaged_data_are_refused_or_decoded_but_never_crash(dictionary, data):
     own = phrase.class_dictionary(dictionary, 0)

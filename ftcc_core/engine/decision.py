@@ -14,7 +14,7 @@ from ftcc_core.kernels import kernel, step
 # texts are both calibrated. Gaps are taken to the best class, and with several labels to the reference class too.
 # Below the size FLOOR, no held-out text vouches for the scale, so it grows no further.
 GAP, REFERENCE, BIAS, FLOOR, WEIGHT = 0, 2, 4, 5, 6
-# Rows of `offsets`. The first is part of the probabilities; the second, the class weights, moves the choice and its confidence.
+# Rows of `offsets`. The first is part of the probabilities; the class weights move only the choice and its confidence.
 SHIFT, BOOST = 0, 1
 # Places in `settings`. From the last on, it holds what `familiarity` needs.
 MULTI_LABEL, MAJORITY, SCOUT, JUDGE, DOUBT, SHARPNESS, SQUARINGS, FAMILIAR = range(8)

@@ -6,7 +6,18 @@ import numpy as np
 from numpy import float32, uint64
 
 from ftcc_core import kernel
-from ftcc_phrase.dictionary import BASE_STEP, GRAM, KIND_SHIFT, PAIR, SPARSE_WIDTH, START, SYMBOL_BITS, WORD, Dictionary
+from ftcc_phrase.dictionary import (
+    BASE_STEP,
+    GRAM,
+    KIND_SHIFT,
+    MOST_UNIT,
+    PAIR,
+    SPARSE_WIDTH,
+    START,
+    SYMBOL_BITS,
+    WORD,
+    Dictionary,
+)
 from ftcc_phrase.features import Bags, Features
 from ftcc_phrase.machine import FLOAT_LANES, step
 from ftcc_phrase.solver import add_up
@@ -101,7 +112,7 @@ class Builder:
         self._ranked = np.sort(self._worth)[::-1]
 
     @property
-    def natural_entries(self) -> int:
+    def _natural_entries(self) -> int:
         """How many entries carry all but a negligible share of the evidence."""
         totals = np.cumsum(self._ranked, dtype=np.float64)
         return min(int(np.searchsorted(totals, (1 - NEGLIGIBLE) * totals[-1])) + 1, self._candidates, MOST_ENTRIES)
@@ -111,7 +122,7 @@ class Builder:
         kinds, pair_words, worth = self._features.kinds, self._features.pair_words, self._worth
         if entries is None:
             # An unknown word is slower than a known one, so a word goes only with the rarest.
-            chosen = worth >= self._ranked[max(self.natural_entries - 1, 0)]
+            chosen = worth >= self._ranked[max(self._natural_entries - 1, 0)]
             chosen |= (kinds == WORD) & (self._uses > 1)
             chosen &= worth > 0
             chosen[pair_words[chosen]] = True
@@ -144,11 +155,8 @@ class Builder:
 
     def _spellings(self, chosen: np.ndarray, texts: Sequence[str]) -> bytes:
         places = self._features.places[chosen[self._features.kinds[chosen] == WORD]]
-        # A token's text may end in spaces and marks that follow them: the spelling stops at the first space.
-        words = [
-            texts[text][start:end].split(None, 1)[0] if end else ""
-            for text, start, end in zip(*places.T.tolist(), strict=True)
-        ]
+        tokens = (texts[text][start:end] for text, start, end in zip(*places.T.tolist(), strict=True))
+        words = [(token.split() or [""])[0] for token in tokens]  # A token's text takes in the spaces after it.
         return "\n".join(["", *words]).lower().encode("utf-8", "surrogatepass")
 
     def dictionary(self, entries: int | None, levels: int, opening: float, texts: Sequence[str] | None) -> Dictionary:
@@ -160,6 +168,6 @@ class Builder:
         rows = np.zeros((dense, self._classes), np.int8), np.zeros(shape, np.uint16), np.zeros(shape, np.int8)
         words = np.where(self._features.kinds[chosen] == PAIR, self._features.pair_words[chosen, 1], chosen)
         _round_rows(chosen, words, self._features.bags, self._weights, self._room, float32(levels / strong), rows)
-        unit = min(BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, 0.1)
+        unit = min(BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, MOST_UNIT)
         spellings = b"" if texts is None else self._spellings(chosen, texts)
         return Dictionary(keys, base, *rows, spellings, float(float32(unit)), opening)

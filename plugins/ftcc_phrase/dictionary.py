@@ -16,7 +16,7 @@ KIND_SHIFT, SYMBOL_BITS = 62, 24
 ESCAPE, START = 0, 1
 BASE_STEP = 0.5
 SPARSE_WIDTH = 8
-MOST_OPENING = 8
+MOST_OPENING, MOST_UNIT = 8, 0.125
 MOST_BYTES = 2_000_000_000
 # Classes, symbols, dense rows, bytes of spellings, bits for a unit of saving, `opening`, and whether it is deflated.
 HEADER = struct.Struct("<IIIIdd?")
@@ -112,7 +112,7 @@ class Dictionary:
         tables = [("u1", symbols), ("<u8", symbols), ("i1", dense * classes), ("<u2", sparse), ("i1", sparse)]
         length = sum(np.dtype(kind).itemsize * count for kind, count in tables) + spelled
         sane = 0 < classes < 1 << 16 and START < dense <= symbols < 1 << SYMBOL_BITS and length <= MOST_BYTES
-        if not (sane and 0 <= unit <= 0.1 and 0 <= opening <= MOST_OPENING):
+        if not (sane and 0 <= unit <= MOST_UNIT and 0 <= opening <= MOST_OPENING):
             raise ValueError("the dictionary's header is out of range")
         body = memoryview(content)[HEADER.size :]
         try:
