@@ -97,7 +97,8 @@ def sorted_labels(labels: Iterable[Any]) -> list[Any]:
 
 def check_class_count(classes: int, texts: int) -> None:
     if classes < 2:
-        raise DataError(f"Training needs at least two classes, and there is {'only one' if classes else 'none'}. Check the labels.")
+        found = "only one" if classes else "none"
+        raise DataError(f"Training needs at least two classes, and there is {found}. Check the labels.")
     if classes > MAX_CLASSES or (classes > FEWEST_ID_LIKE_CLASSES and classes > 0.9 * texts):
         raise DataError(
             f"There are {classes:,} different labels for {texts:,} texts, so they look like IDs. Check the label "
