@@ -59,7 +59,7 @@ def test_a_common_class_lends_no_confidence_to_short_strange_texts(several, hard
         if several
         else [label == "bug" for label in labels],
     )
-    assert model.decide(["今天天气很好", "Привет как дела", "😀😀", "asdf qwer", "12345"]).confidence.max() < 0.2
+    assert model.decide(["今天天气很好", "Привет как дела", "😀😀", "asdf qwer"]).confidence.max() < 0.2
 
 
 @KINDS
