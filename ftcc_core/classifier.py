@@ -70,8 +70,9 @@ class Classifier(Estimator):
 
     def _trained(self, specs: list[MemberSpec], corpus: Corpus, change: Change | None = None) -> Ensemble:
         voting, jobs = settled_voting(self.voting, self.weights, len(specs)), self._jobs
-        if change is None:
-            self._check_policy(corpus.names)
+        if change is None:  # A mistake in these should not wait for the training.
+            class_weights(corpus.names, self.class_weight)
+            confidence_floors(corpus.names, self.min_confidence)
 
         def member(m: int, max_bytes: int | None) -> Trained:
             old = change.old.members[m] if change else None
@@ -144,10 +145,6 @@ class Classifier(Estimator):
     def multi_label_(self) -> bool:
         return self._fitted.rule.multi_label
 
-    def _check_policy(self, names: list[Any]) -> None:
-        class_weights(names, self.class_weight)
-        confidence_floors(names, self.min_confidence)
-
     def _policy(self, top: int, min_confidence: Threshold) -> Policy:
         ensemble = self._fitted
         weights = class_weights(ensemble.names, self.class_weight)
@@ -176,12 +173,14 @@ class Classifier(Estimator):
         """One text's label and confidence, with the `top` most probable classes if asked."""
         check_text(text)
         ensemble = self._fitted
-        unshaped = min_confidence is self.min_confidence is self.class_weight is self.bands is None
-        if unshaped and top == 0 and not ensemble.rule.multi_label:
+        floor = self.min_confidence if min_confidence is None else min_confidence
+        # The usual call goes straight to the kernel: a batch's arrays would cost several times the work itself.
+        usual = top == 0 and self.class_weight is self.bands is None and not ensemble.rule.multi_label
+        if usual and (floor is None or (isinstance(floor, float) and 0 <= floor <= 1)):
             best, confidence = ensemble.decide_one(text, self._jobs)
-            return Decision(ensemble.names[best], confidence)
-        labels, confidences, tops, bands = self.decide([text], top, min_confidence)
-        return Decision(labels[0], float(confidences[0]), tops and tops[0], None if bands is None else int(bands[0]))  # type: ignore[arg-type]
+            return Decision(self.fallback if floor and confidence < floor else ensemble.names[best], confidence)
+        (label,), (confidence,), tops, bands = self.decide([text], top, min_confidence)
+        return Decision(label, float(confidence), tops[0] if tops else None, None if bands is None else int(bands[0]))
 
     def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
         """Accuracy. With several labels a text, all must be right."""
@@ -208,7 +207,7 @@ class Classifier(Estimator):
         check_text(text)
         policy = self._policy(0, 0)
         ensemble = policy.ensemble
-        (best,), (confidence,), (chances,) = ensemble.decide(lambda *all: all, [text], policy.offsets, 1)[0]
+        (best,), (confidence,), (chances,) = ensemble.decide(lambda *answers: answers, [text], policy.offsets, 1)[0]
         if label is not None and label not in ensemble.names:
             raise OptionError(f"The model has no class {label!r}. `ftcc info` lists its classes.")
         index = int(best) if label is None else ensemble.names.index(label)
@@ -250,7 +249,7 @@ class Classifier(Estimator):
 
     def to_bytes(self) -> bytes:
         """The content of the model's file."""
-        self._check_policy(self._fitted.names)
+        self._policy(0, None)  # Settings that could not be loaded are not saved.
         content = self._packed(self._fitted)
         if self.max_size is not None and len(content) > byte_count(self.max_size):
             raise OptionError(

@@ -48,6 +48,9 @@ def test_strange_texts_get_little_confidence_even_between_two_classes(members):
     ]
     assert model.decide(strange).confidence.max() < 0.2
     assert model.predict(strange, min_confidence=0.5) == [None] * 5
+    model.set_params(min_confidence=0.5, fallback="triage")
+    texts = [*strange, *make_texts(3, 1, TWO_TOPICS)[0]]
+    assert [model.classify(text).label for text in texts] == model.predict(texts) != ["triage"] * len(texts)
 
 
 @pytest.mark.parametrize("several", [False, True])

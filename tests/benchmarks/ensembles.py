@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
-from harness import half, log, parser, publish, share
+from harness import half, log, parser, publish
 
 from ftcc_core import Classifier
 from ftcc_core.bench.peers import make_peer
@@ -17,7 +17,7 @@ from ftcc_core.evaluation.metrics import is_right
 from ftcc_core.inputs import as_corpus
 
 MEMBERS = ["phrase", "zstd", "brotli", "lz4", "gzip"]
-TIMED_TEXTS = 200
+TIMED_TEXTS = 300
 
 
 def as_model(ensemble, n_jobs):
@@ -41,17 +41,21 @@ def measure(name, given):
         (Ensemble.fit([each], corpus, "average", None) for each in trained), key=lambda e: e.held_out["accuracy"]
     )
     learned, average = (Ensemble.fit(trained, corpus, voting, None) for voting in ("learned", "average"))
-    unskipped = replace(learned, rule=replace(learned.rule, scout=-1))
+    sizes, truth = [each.held_sizes for each in trained], corpus.truth(corpus.held_rows)
+    skipped, unskipped = (
+        truth[np.arange(len(truth)), ensemble.probabilities_from(sizes).argmax(axis=1)].mean()
+        for ensemble in (learned, replace(learned, rule=replace(learned.rule, scout=-1)))
+    )
 
-    def right(ensemble, part=test):
-        return is_right(part.labels, as_model(ensemble, given.jobs).predict(part.texts)).mean()
+    def right(ensemble):
+        return is_right(test.labels, as_model(ensemble, given.jobs).predict(test.texts)).mean()
 
     few = test.take(sample_rows(len(test.texts), TIMED_TEXTS))
     published = make_peer("published")
     published.fit(*train)
     ratio = seconds(published.predict, few.texts) / seconds(as_model(learned, 1).predict, few.texts)
     accuracies = [right(alone), right(learned), right(average)]
-    return alone.members[0].spec.text, [*accuracies, right(learned, few) - right(unskipped, few)], ratio
+    return alone.members[0].spec.text, [*accuracies, skipped - unskipped], ratio
 
 
 def main():
@@ -74,10 +78,10 @@ def main():
         "Speed over published",
     ]
     lines = [
-        [name, best, *map(share, own[:3]), f"{100 * own[3]:+.1f}", f"{ratio:.1f}x"]
+        [name, best, *(f"{value:.4f}"[1:] for value in own[:3]), f"{100 * own[3]:+.1f}", f"{ratio:.2f}x"]
         for name, (best, own, ratio) in rows.items()
     ]
-    method = f"Accuracy on at most {given.sample:,} test texts; the last two columns on {TIMED_TEXTS}."
+    method = f"Accuracy on at most {given.sample:,} test texts, skipping on the held-out ones, speed on {TIMED_TEXTS}."
     publish("ensembles", f"{method}\n\n{markdown_table(header, lines)}", given.write)
 
 
