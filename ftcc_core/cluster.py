@@ -1,6 +1,7 @@
 """Runs a function over many items on a Dask cluster."""
 
 import pickle
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
@@ -16,7 +17,7 @@ Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-REGISTER_TRIES = 3
+REGISTER_TRIES = 5
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 
@@ -74,6 +75,7 @@ def _register(client: Any, plugin: Any, name: str, scheduler: str) -> None:
         with suppress(OSError):
             client.register_plugin(plugin, name=name)
             return
+        time.sleep(1)
     raise OptionError(f"The cluster at {scheduler} keeps losing workers. See its logs, and run again.")
 
 

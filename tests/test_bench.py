@@ -2,6 +2,7 @@ import csv
 import json
 import logging
 import os
+import time
 import zlib
 from contextlib import contextmanager
 
@@ -225,11 +226,15 @@ def test_several_labels_a_text():
 @contextmanager
 def killing_a_worker(client, cue):
     """Kills one of the cluster's worker processes when ftcc first logs `cue`."""
-    victims = list(client.run(os.getpid).values())[:1]
+    victims = list(client.run(os.getpid).items())[:1]
 
     def watch(record):
         if victims and cue in record.getMessage():
-            os.kill(victims.pop(), 9)
+            address, process = victims.pop()
+            os.kill(process, 9)
+            # Until the scheduler knows, it would try for half a minute to reach the dead worker.
+            while address in client.nthreads():
+                time.sleep(0.02)
         return True
 
     logging.getLogger("ftcc").addFilter(watch)
