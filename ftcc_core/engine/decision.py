@@ -54,12 +54,12 @@ def _largest(scores: np.ndarray) -> float:
     return -_smallest(scores, len(scores), -1.0)
 
 
-@kernel(_nrt=False, fastmath={"reassoc"})
+@step
 def _total(values: np.ndarray) -> float:
-    total = 0.0
+    first = second = 0.0  # Two sums in turn, so neither waits.
     for c in range(len(values)):
-        total += values[c]
-    return total
+        first, second = second, first + values[c]
+    return first + second
 
 
 @step

@@ -42,16 +42,16 @@ def _fold(feature: uint64, word: uint64, bags: Bags, weights: Weights, room: tup
     add_up(features, amounts, count, weights, row)
 
 
-@kernel(fastmath={"reassoc", "nnan", "nsz"})
+@kernel(_nrt=False)
 def _measure(bags: Bags, weights: Weights, room: tuple, energies: np.ndarray, peaks: np.ndarray) -> None:
     row = room[2]
     for feature in range(len(peaks)):
         _fold(uint64(feature), uint64(feature), bags, weights, room)
-        energy = peak = float32(0)
+        energy = other_energy = peak = other_peak = float32(0)  # Two of each in turn, so neither waits.
         for c in range(weights.stride):
-            energy += row[c] * row[c]
-            peak = max(peak, abs(row[c]))
-        energies[feature], peaks[feature] = energy, peak
+            energy, other_energy = other_energy, energy + row[c] * row[c]
+            peak, other_peak = other_peak, max(peak, abs(row[c]))
+        energies[feature], peaks[feature] = energy + other_energy, max(peak, other_peak)
 
 
 @step

@@ -137,27 +137,34 @@ def _best_pulls(scores: np.ndarray, own: np.ndarray, damping: float32, anchor: f
             pulls[c] = min(level - float32(1) - scores[c], float32(0)) * damping
         for c in own:
             pulls[c] = max(level + float32(1) - scores[c], float32(0)) * damping
-        total, active = _total_and_count(pulls)
-        total += anchor * level
+        total = _total(pulls) + anchor * level
         if abs(total) < 1e-3:
             break
-        level = float32(level - total / (anchor + active * damping))
+        level = float32(level - total / (anchor + _count_active(pulls) * damping))
 
 
-@kernel(fastmath={"reassoc"}, _nrt=False)
-def _total_and_count(pulls: np.ndarray) -> tuple:
-    total, active = float32(0), np.int32(0)
+@step
+def _total(pulls: np.ndarray) -> float32:
+    """Four sums in turn, so none waits. A compiler's own reordering could make a model depend on the machine."""
+    first = second = third = fourth = float32(0)
     for c in range(len(pulls)):
-        total += pulls[c]
-        active = np.int32(active + (pulls[c] != 0))
-    return total, active
+        first, second, third, fourth = second, third, fourth, first + pulls[c]
+    return first + second + third + fourth
+
+
+@step
+def _count_active(pulls: np.ndarray) -> int:
+    active = 0
+    for c in range(len(pulls)):
+        active += pulls[c] != 0
+    return active
 
 
 @step
 def _keep(pulls: np.ndarray, duals: Duals, text: int) -> None:
     """Stores a text's pulls. Where there is no room for all, the weakest are dropped from `pulls` too."""
     least = float32(1e-3)
-    while _total_and_count(pulls)[1] > duals.pulls.shape[1]:
+    while _count_active(pulls) > duals.pulls.shape[1]:
         for c in range(len(pulls)):
             pulls[c] = pulls[c] if abs(pulls[c]) > least else float32(0)
         least *= float32(1.4)
@@ -210,7 +217,7 @@ def _visit(
             resting[text] = duals.counts[text] == 0
             for c in range(classes):
                 steps[c] = pulls[c] - steps[c]
-        if _total_and_count(steps)[1]:
+        if _count_active(steps):
             for at in range(count):
                 amounts[at] *= squares[features[at]] * inverse_norms[text]
             _move(features, amounts, dense, count, weights, steps)
