@@ -25,7 +25,8 @@ def test_the_default_stays_without_a_better_rival(tickets):
     assert found.model.to_bytes() == Classifier().fit(*tickets).to_bytes()
     tried = {trial.row.model: trial.folds for trial in found.trials}
     assert {"phrase", "phrase:unit=words", "zstd:shard=30KB", "phrase + gzip:shard=30KB"} <= set(tried)
-    assert tried["zstd:shard=30KB"] == 1
+    # All get these easy texts right, so which trail is chance; but those that do are dropped at once.
+    assert tried["phrase"] == 5 and list(tried.values()).count(1) >= 5
 
 
 def test_a_better_rival_wins_and_the_printed_line_rebuilds_it(tmp_path, capsys):
