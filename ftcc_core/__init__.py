@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ftcc_core.evaluation.bands import Distillation, distill
     from ftcc_core.evaluation.evaluate import Evaluation, evaluate
     from ftcc_core.evaluation.phrases import telling_phrases
-    from ftcc_core.kernels import kernel
+    from ftcc_core.kernels import kernel, step
     from ftcc_core.plugin.checks import check_plugin
     from ftcc_core.report.pages import write_evaluation_report, write_report
 
@@ -57,6 +57,7 @@ __all__ = [
     "load_dataset",
     "plugin_names",
     "register_plugin",
+    "step",
     "telling_phrases",
     "tune",
     "window_dictionary",
@@ -83,6 +84,7 @@ _LAZY = {
     "telling_phrases": "evaluation.phrases",
     "check_plugin": "plugin.checks",
     "kernel": "kernels",
+    "step": "kernels",
 }
 
 

@@ -21,7 +21,7 @@ OPTIONS = [
     Option("pairs", float, 0.9, "How much word pairs count beside words; 0 leaves them out.", 0, 10),
     Option("grams", float, 0.5, "How much runs of letters count beside words; 0 leaves them out.", 0, 10),
     Option("opening", float, 1.5, "How much more a text's first words count; 0 treats all alike.", 0, 8),
-    Option("focus", float, 0.6, "How strongly to favour phrases that gather in few classes.", 0, 2),
+    Option("focus", float, 0.5, "How strongly to favour phrases that gather in few classes.", 0, 2),
     Option("entries", int, None, "Keep only this many of the most telling words, pairs and runs.", 1, 10_000_000),
 ]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy import float32, uint64
 
-from ftcc_core import kernel
+from ftcc_core import kernel, step
 from ftcc_phrase.dictionary import (
     BASE_STEP,
     GRAM,
@@ -19,10 +19,10 @@ from ftcc_phrase.dictionary import (
     Dictionary,
 )
 from ftcc_phrase.features import Bags, Features
-from ftcc_phrase.machine import FLOAT_LANES, step
+from ftcc_phrase.machine import FLOAT_LANES
 from ftcc_phrase.solver import add_up
 from ftcc_phrase.tokens import EMPHASIS_UNIT, MOST_GRAMS, ONE
-from ftcc_phrase.weighting import Weights
+from ftcc_phrase.weighting import Weights, trust
 
 DENSE_CELLS = 12_000_000
 # Without a budget, pairs and n-grams go as long as they carry no more than this share of the evidence together.
@@ -34,11 +34,13 @@ BITS_A_WEIGHT = 0.5
 @step
 def _fold(feature: uint64, word: uint64, bags: Bags, weights: Weights, room: tuple) -> None:
     """A word's row takes in its n-grams', and a pair's its `word`'s, so that a token costs one row."""
-    features, amounts, row = room
+    features, amounts, row, boosts = room
     features[0], features[1], count = word, feature, ONE + uint64(feature != word)
     for link in range(uint64(bags.gram_bounds[word]), uint64(bags.gram_bounds[word + ONE])):
         features[count] = bags.grams[link]
         count += ONE
+    for at in range(count):
+        amounts[at] = boosts[features[at]]
     add_up(features, amounts, count, weights, row)
 
 
@@ -59,28 +61,33 @@ def _rounded(weight: float32, factor: float32) -> float32:
     return min(max(np.rint(weight * factor), float32(-127)), float32(127))
 
 
-@kernel()
+@step
+def _keep_largest(row: np.ndarray, factor: float32, classes: np.ndarray, savings: np.ndarray) -> None:
+    """Fills a sparse row with the classes whose savings are farthest from 0, by an insertion sort."""
+    least = float32(0.5) / factor
+    for c in range(len(row)):
+        if abs(row[c]) > least:
+            slot, saving = SPARSE_WIDTH - 1, _rounded(row[c], factor)
+            while slot and abs(savings[slot - 1]) < abs(saving):
+                classes[slot], savings[slot] = classes[slot - 1], savings[slot - 1]
+                slot -= 1
+            classes[slot], savings[slot] = c, saving
+            least = (abs(savings[SPARSE_WIDTH - 1]) + float32(0.5)) / factor
+
+
+@kernel(_nrt=False)
 def _round_rows(
     chosen: np.ndarray, words: np.ndarray, bags: Bags, weights: Weights, room: tuple, factor: float32, rows: tuple
 ) -> None:
-    """Fills the rows from `START` on. A sparse row keeps the classes whose savings are farthest from 0."""
+    """Fills the rows from `START` on."""
     (dense, classes, savings), row = rows, room[2]
     for symbol in range(START, START + len(chosen)):
         _fold(uint64(chosen[symbol - START]), uint64(words[symbol - START]), bags, weights, room)
         if symbol < len(dense):
             for c in range(dense.shape[1]):
                 dense[symbol, c] = _rounded(row[c], factor)
-            continue
-        at, least = symbol - len(dense), float32(0.5) / factor
-        for c in range(dense.shape[1]):
-            if abs(row[c]) > least:
-                slot = SPARSE_WIDTH - 1
-                saving = _rounded(row[c], factor)
-                while slot and abs(savings[at, slot - 1]) < abs(saving):
-                    classes[at, slot], savings[at, slot] = classes[at, slot - 1], savings[at, slot - 1]
-                    slot -= 1
-                classes[at, slot], savings[at, slot] = c, saving
-                least = (abs(savings[at, SPARSE_WIDTH - 1]) + float32(0.5)) / factor
+        else:
+            _keep_largest(row[: dense.shape[1]], factor, classes[symbol - len(dense)], savings[symbol - len(dense)])
 
 
 class Builder:
@@ -92,8 +99,9 @@ class Builder:
         self._features, self._weights, self._classes = features, weights, classes
         self._room = (
             np.empty(MOST_GRAMS + 2, np.uint32),
-            np.ones(MOST_GRAMS + 2, float32),
+            np.empty(MOST_GRAMS + 2, float32),
             np.empty(weights.stride + FLOAT_LANES, float32),
+            1 / trust(seen),
         )
         energies, self._peaks = np.empty_like(scales), np.empty_like(scales)
         _measure(features.bags, weights, self._room, energies, self._peaks)

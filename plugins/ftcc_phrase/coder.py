@@ -47,11 +47,8 @@ class Coder:
     def __init__(self, dictionary: Dictionary, index: int) -> None:
         if index >= dictionary.classes:
             raise ValueError(f"the dictionary has no class {index}")
-        self._scorer, self._emphasis, savings = (
-            Scorer(dictionary),
-            dictionary.emphasis.tolist(),
-            dictionary.savings_in(index),
-        )
+        self._scorer, self._emphasis = Scorer(dictionary), dictionary.emphasis.tolist()
+        savings = dictionary.savings_in(index)
         self._code = lru_cache(None)(lambda emphasis: Code(dictionary, savings, emphasis))
         self._is_gram = (dictionary.keys >> KIND_SHIFT == GRAM).tolist()
         spellings, words = np.full(len(dictionary.keys), "", object), dictionary.of_kind(WORD)

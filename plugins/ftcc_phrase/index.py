@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint32, uint64
 
-from ftcc_core import kernel
-from ftcc_phrase.machine import Pointer, choose, step
+from ftcc_core import kernel, step
+from ftcc_phrase.machine import Pointer, choose
 from ftcc_phrase.tokens import HALF, MIX
 
 FULLEST = 0.8

@@ -11,16 +11,11 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from ftcc_core import kernel
-
 Pointer = Any
 # Callers do not pass an intrinsic's first argument, so its signature would mislead a type checker.
 intrinsic: Any = extending.intrinsic
 BLOCK, WHOLE_LANES, FLOAT_LANES = 32, 16, 8
 _INT8, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-
-# A named step of a kernel. It is inlined, allocates nothing, and so counts no references.
-step = kernel(forceinline=True, _nrt=False, no_cpython_wrapper=True)
 
 
 class _Vector(types.Type):

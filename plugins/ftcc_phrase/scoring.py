@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float64, int8, int32, int64, uint8, uint32, uint64
 
-from ftcc_core import kernel
+from ftcc_core import kernel, step
 from ftcc_phrase.dictionary import BASE_STEP, SPARSE_WIDTH, SYMBOL_BITS
 from ftcc_phrase.index import Index, find
 from ftcc_phrase.machine import (
@@ -21,7 +21,6 @@ from ftcc_phrase.machine import (
     load_block,
     load_lanes,
     pointer,
-    step,
     store,
 )
 from ftcc_phrase.tokens import (

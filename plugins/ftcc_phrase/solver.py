@@ -1,7 +1,7 @@
 """Tunes the weights to tell classes apart: dual coordinate descent on a squared hinge, all classes at once.
 
-A text's own classes should score 1 above a level, and the others 1 below it. Each text finds its own level, so only
-the classes that compete for it are touched.
+A text's own classes should score about 1 above a level, and the others 1 below it. Each text finds its own level, so
+only the classes that compete for it are touched.
 The weights are kept multiplied by their features' scales, which is how scoring needs them.
 """
 
@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32, uint64
 
-from ftcc_core import LabelMatrix, kernel
+from ftcc_core import LabelMatrix, kernel, step
 from ftcc_phrase.features import Bags
-from ftcc_phrase.machine import FLOAT_LANES, WHOLE_LANES, add_scaled, lanes_of, load_lanes, step, store
+from ftcc_phrase.machine import FLOAT_LANES, WHOLE_LANES, add_scaled, lanes_of, load_lanes, store
 from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO
 from ftcc_phrase.weighting import Weights
 
 # How firmly a text's level is held at 0. With several labels a text, the level decides which it gets.
 ANCHOR, MULTI_LABEL_ANCHOR = 0.15, 2.0
+# A rare class must clear the level by more, or it would too seldom be chosen.
+MARGIN_POWER = -0.2
 WIDE, ROWS_TOGETHER = 64, 8
 # Past this many texts × classes, a text keeps only its strongest rivals.
 DUAL_CELLS, FEWEST_RIVALS = 12_000_000, 32
@@ -44,11 +46,8 @@ def _expand(bags: Bags, text: int, features: np.ndarray, amounts: np.ndarray) ->
     for at in range(bags.bounds[text], bags.bounds[text + 1]):
         feature, amount = bags.features[uint64(at)], float32(bags.amounts[uint64(at)])
         features[count], amounts[count] = feature, amount
-        first, grams = (
-            uint64(bags.gram_bounds[feature]),
-            uint64(bags.gram_bounds[feature + ONE] - bags.gram_bounds[feature]),
-        )
-        copied = ZERO
+        first = uint64(bags.gram_bounds[feature])
+        grams, copied = uint64(bags.gram_bounds[feature + ONE]) - first, ZERO
         while True:  # A whole vector at least, since a loop for each word's length would mostly be mispredicted.
             store(features, count + ONE + copied, load_lanes(bags.grams, first + copied))
             store(amounts, count + ONE + copied, lanes_of(amount))
@@ -129,14 +128,16 @@ def _move(
 
 
 @step
-def _best_pulls(scores: np.ndarray, own: np.ndarray, damping: float32, anchor: float, pulls: np.ndarray) -> None:
+def _best_pulls(
+    scores: np.ndarray, own: np.ndarray, margins: np.ndarray, damping: float32, anchor: float, pulls: np.ndarray
+) -> None:
     """The pulls that are best for one text, from its scores without them. Newton's method finds its level."""
     level = float32(0)
     for _ in range(20):
         for c in range(len(pulls)):
             pulls[c] = min(level - float32(1) - scores[c], float32(0)) * damping
         for c in own:
-            pulls[c] = max(level + float32(1) - scores[c], float32(0)) * damping
+            pulls[c] = max(level + margins[c] - scores[c], float32(0)) * damping
         total = _total(pulls) + anchor * level
         if abs(total) < 1e-3:
             break
@@ -158,6 +159,14 @@ def _count_active(pulls: np.ndarray) -> int:
     for c in range(len(pulls)):
         active += pulls[c] != 0
     return active
+
+
+@step
+def _recall(duals: Duals, text: int, pulls: np.ndarray) -> None:
+    for c in range(len(pulls)):
+        pulls[c] = 0
+    for at in range(duals.counts[text]):
+        pulls[duals.classes[text, at]] = duals.pulls[text, at]
 
 
 @step
@@ -189,7 +198,8 @@ def _visit(
     room: int,
 ) -> None:
     """Visits the texts in `order`. The first `replay` visits only put earlier pulls into the weights."""
-    indptr, indices, classes, anchor = labels
+    indptr, indices, margins, anchor = labels
+    classes = len(margins)
     features, amounts = np.empty(room, np.uint32), np.empty(room, float32)
     scores, steps = np.empty(classes + FLOAT_LANES, float32), np.empty(classes + FLOAT_LANES, float32)
     pulls = np.empty(classes, float32)
@@ -203,16 +213,14 @@ def _visit(
         count = _expand(bags, text, features, amounts)
         if not inverse_norms[text]:
             inverse_norms[text] = _inverse_norm(features, amounts, count, squares, sums)
-        steps[:] = 0
-        for at in range(duals.counts[text]):
-            steps[duals.classes[text, at]] = duals.pulls[text, at]
+        _recall(duals, text, steps)
         if visit < replay:
             dense = _dense_first(features, amounts, count, weights)
         else:
             dense = add_up(features, amounts, count, weights, scores)
             for c in range(classes):
                 scores[c] = scores[c] * inverse_norms[text] - steps[c]
-            _best_pulls(scores, indices[indptr[text] : indptr[text + 1]], damping, anchor, pulls)
+            _best_pulls(scores, indices[indptr[text] : indptr[text + 1]], margins, damping, anchor, pulls)
             _keep(pulls, duals, text)
             resting[text] = duals.counts[text] == 0
             for c in range(classes):
@@ -221,6 +229,12 @@ def _visit(
             for at in range(count):
                 amounts[at] *= squares[features[at]] * inverse_norms[text]
             _move(features, amounts, dense, count, weights, steps)
+
+
+def _margins(labels: LabelMatrix) -> np.ndarray:
+    """1 for a class as large as the usual text's."""
+    logs = np.log1p(np.bincount(labels.indices, minlength=labels.classes))
+    return np.exp(MARGIN_POWER * (logs - logs[labels.indices].mean())).astype(float32)
 
 
 def solve(
@@ -239,5 +253,5 @@ def solve(
     order = np.concatenate([started, *(random.permutation(rows) for _ in range(passes))]).astype(np.int64)
     room = min(int(np.diff(bags.bounds).max()) * (MOST_GRAMS + 1), len(scales) + len(bags.grams)) + 1 + WHOLE_LANES
     anchor = MULTI_LABEL_ANCHOR if labels.multi_label else ANCHOR
-    plain = labels.indptr.astype(np.int64), labels.indices.astype(np.uint32), labels.classes, anchor
+    plain = labels.indptr.astype(np.int64), labels.indices.astype(np.uint32), _margins(labels), anchor
     _visit(order, len(started), bags, plain, scales**2, float32(1 / (1 + 0.5 / cost)), duals, weights, room)

@@ -7,7 +7,7 @@ byte that is not 0. Saved dictionaries depend on every constant here.
 import numpy as np
 from numpy import int32, int64, uint8, uint16, uint32, uint64
 
-from ftcc_core import kernel
+from ftcc_core import kernel, step
 from ftcc_phrase.characters import (
     CODE_POINTS,
     LENGTH_SHIFT,
@@ -33,7 +33,6 @@ from ftcc_phrase.machine import (
     load_lanes,
     lowest_bit,
     pointer,
-    step,
     store,
     store_eight,
     string_at,

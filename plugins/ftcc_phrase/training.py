@@ -10,7 +10,7 @@ from ftcc_core import LabelMatrix, Options
 from ftcc_phrase.building import Builder
 from ftcc_phrase.features import find_features
 from ftcc_phrase.solver import Duals, solve
-from ftcc_phrase.weighting import weigh
+from ftcc_phrase.weighting import trust, weigh
 
 LEVELS = 80
 # Under a budget, more entries are worth more than finer savings or readable words.
@@ -43,7 +43,9 @@ def train(
         # A trial starts afresh, or its held-out texts would leak in.
         scratch["duals"], scratch["trained"] = Duals.at_rest(labels), len(rows)
     seen, scales, weights = weigh(features, labels, rows, options)
-    solve(features.bags, labels, rows, scales, options["cost"], passes, scratch["duals"], weights)
+    solve(
+        features.bags, labels, rows, scales * np.sqrt(trust(seen)), options["cost"], passes, scratch["duals"], weights
+    )
 
     builder, opening = Builder(features, seen, scales, weights, labels.classes), options["opening"]
     spelled_from = texts if is_final or max_bytes is not None else None

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from ftcc_core import kernel
+from ftcc_core import kernel, step
 from ftcc_phrase import characters
-from ftcc_phrase.machine import Pointer, step, strings
+from ftcc_phrase.machine import Pointer, strings
 from ftcc_phrase.tokens import (
     HALF,
     LONG_GRAM,
@@ -83,6 +83,14 @@ def _add_grams(letters: Pointer, start: int, end: int, spelled: np.ndarray, keys
     return count
 
 
+@step
+def _has_digit(letters: np.ndarray) -> bool:
+    found = False
+    for letter in letters:
+        found |= ord("0") <= letter <= ord("9")
+    return found
+
+
 @kernel(_nrt=False)
 def _read(
     holder: int, first: int, table: np.ndarray, room: tuple, numbers: np.ndarray, words: Words, known: int
@@ -93,11 +101,8 @@ def _read(
     """
     (letters, spelled, starts, places), facts = room, words.facts
     for text in range(first, len(words.bounds) - 1):
-        tokens, at, grams = (
-            tokenise(holder, text, table, letters, starts),
-            words.bounds[text],
-            np.int64(facts[known - 1, GRAMS_END]),
-        )
+        tokens = tokenise(holder, text, table, letters, starts)
+        at, grams = words.bounds[text], np.int64(facts[known - 1, GRAMS_END])
         fits = at + tokens < len(words.tokens) and grams + 2 * starts[tokens] <= len(words.gram_keys)
         if not fits or known + tokens > min(len(facts), len(numbers) // 2):
             return text, tokens, np.int64(starts[tokens]), known
@@ -112,9 +117,8 @@ def _read(
                 known += 1
                 grams = _add_grams(letters, start, end, spelled, words.gram_keys, grams)
                 facts[word, KEY], facts[word, TEXT], facts[word, GRAMS_END] = key, text, grams
-                facts[word, FROM], facts[word, TO], facts[word, DIGITS] = places[start], places[end], 0
-                for letter in letters[start:end]:
-                    facts[word, DIGITS] |= ord("0") <= letter <= ord("9")
+                facts[word, FROM], facts[word, TO] = places[start], places[end]
+                facts[word, DIGITS] = _has_digit(letters[start:end])
     return len(words.bounds) - 1, 0, 0, known
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from ftcc_core import LabelMatrix, Options, kernel
+from ftcc_core import LabelMatrix, Options, kernel, step
 from ftcc_phrase.dictionary import GRAM, PAIR, WORD
 from ftcc_phrase.features import Bags, Features
-from ftcc_phrase.machine import FLOAT_LANES, step
+from ftcc_phrase.machine import FLOAT_LANES
 from ftcc_phrase.tokens import ONE, ZERO
 
 # Common features have a weight in every class; the rest have one only where they occur. Dense rows fill the first
@@ -16,6 +16,8 @@ from ftcc_phrase.tokens import ONE, ZERO
 FREE_DENSE_CELLS, MOST_DENSE_CELLS, CLASSES_A_TEXT = 8_000_000, 48_000_000, 4
 # Chosen by cross-validation on training texts. docs/how-it-works.md gives the formula.
 IDF_BASE, IDF_POWER, SPREAD_FLOOR, SPREAD_PRIOR = 1.0, 0.6, 0.03, 2.0
+# Sets how fast `trust` grows with a feature's texts.
+OWN_SHARE, TRUST_PRIOR = 0.75, 1.25
 # The start of a text carries each class's prior. That matters more where a class stands or falls by itself, so with
 # several labels it takes a share of the usual text's norm.
 START_SCALE, MULTI_LABEL_START_SHARE = 2.0, 0.3
@@ -87,6 +89,16 @@ def _aligned_zeros(count: int) -> np.ndarray:
     """Starting at a cache line, so that no vector straddles two."""
     room = np.zeros(count + 16, np.float32)
     return room[-room.ctypes.data % 64 // 4 :][:count]
+
+
+def trust(seen: np.ndarray) -> np.ndarray:
+    """The share of a feature's weight that the solver counts, from its number of texts.
+
+    Much of a rare feature's weight comes from the text at hand, and a new text gets no such help. Discounting it
+    keeps the solver from taking that text as learned. The dictionary has the whole weight.
+    """
+    others = np.maximum(seen, 1) - OWN_SHARE
+    return others / (others + TRUST_PRIOR)
 
 
 def weigh(
