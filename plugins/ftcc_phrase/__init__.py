@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 CLASS_BYTES = 2
 OPTIONS = [
     Option("cost", float, 1.5, "How closely to fit the training texts. Lower suits noisy labels.", 0.001, 1000),
-    Option("passes", int, 3, "Passes over the training texts.", 1, 100),
+    Option("passes", int, 2, "Passes over the training texts.", 1, 100),
     Option("pairs", float, 0.9, "How much word pairs count beside words; 0 leaves them out.", 0, 10),
     Option("grams", float, 0.5, "How much runs of letters count beside words; 0 leaves them out.", 0, 10),
     Option("opening", float, 1.5, "How much more a text's first words count; 0 treats all alike.", 0, 8),

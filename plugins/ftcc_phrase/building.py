@@ -62,6 +62,12 @@ def _rounded(weight: float32, factor: float32) -> float32:
 
 
 @step
+def _round_all(row: np.ndarray, factor: float32, savings: np.ndarray) -> None:
+    for c in range(len(savings)):
+        savings[c] = np.int32(_rounded(row[c], factor))
+
+
+@step
 def _keep_largest(row: np.ndarray, factor: float32, classes: np.ndarray, savings: np.ndarray) -> None:
     """Fills a sparse row with the classes whose savings are farthest from 0, by an insertion sort."""
     least = float32(0.5) / factor
@@ -84,8 +90,7 @@ def _round_rows(
     for symbol in range(START, START + len(chosen)):
         _fold(uint64(chosen[symbol - START]), uint64(words[symbol - START]), bags, weights, room)
         if symbol < len(dense):
-            for c in range(dense.shape[1]):
-                dense[symbol, c] = _rounded(row[c], factor)
+            _round_all(row, factor, dense[symbol])
         else:
             _keep_largest(row[: dense.shape[1]], factor, classes[symbol - len(dense)], savings[symbol - len(dense)])
 
@@ -133,7 +138,7 @@ class Builder:
             chosen = worth >= self._ranked[max(self._natural_entries - 1, 0)]
             chosen |= (kinds == WORD) & (self._uses > 1)
             chosen &= worth > 0
-            chosen[pair_words[chosen]] = True
+            chosen[pair_words.compress(chosen, axis=0)] = True
         else:
             worth, pairs = worth.copy(), np.flatnonzero(kinds == PAIR)
             for words in pair_words[pairs].T:
@@ -163,8 +168,10 @@ class Builder:
 
     def _spellings(self, chosen: np.ndarray, texts: Sequence[str]) -> bytes:
         places = self._features.places[chosen[self._features.kinds[chosen] == WORD]]
-        tokens = (texts[text][start:end] for text, start, end in zip(*places.T.tolist(), strict=True))
-        words = [(token.split() or [""])[0] for token in tokens]  # A token's text takes in the spaces after it.
+        words = [
+            (texts[text][start:end].split() or [""])[0] if end else ""  # A token takes in the spaces after it.
+            for text, start, end in zip(*places.T.tolist(), strict=True)
+        ]
         return "\n".join(["", *words]).lower().encode("utf-8", "surrogatepass")
 
     def dictionary(self, entries: int | None, levels: int, opening: float, texts: Sequence[str] | None) -> Dictionary:

@@ -68,9 +68,9 @@ class Dictionary:
         """The dense rows, with each pair's second word's row added or taken off. What is left compresses far better."""
         pairs, _, second = self.pairs
         both = np.maximum(pairs, second) < len(self.dense)
-        rows = self.dense.copy()
-        rows[pairs[both]] += np.int8(sign) * self.dense[second[both]]
-        return rows
+        words, signs = np.zeros(len(self.dense), np.intp), np.zeros(len(self.dense), np.int8)
+        words[pairs[both]], signs[pairs[both]] = second[both], sign
+        return self.dense + signs[:, None] * self.dense.take(words, axis=0)
 
     def savings_in(self, index: int) -> np.ndarray:
         sparse = (self.sparse_savings * (self.sparse_classes == index)).sum(axis=1)

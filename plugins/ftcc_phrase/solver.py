@@ -40,23 +40,33 @@ class Duals(NamedTuple):
 
 
 @step
-def _expand(bags: Bags, text: int, features: np.ndarray, amounts: np.ndarray) -> uint64:
-    """Lists a text's features with its words' n-grams. Those are not stored by text, being most of the total."""
-    count = ZERO
-    for at in range(bags.bounds[text], bags.bounds[text + 1]):
-        feature, amount = bags.features[uint64(at)], float32(bags.amounts[uint64(at)])
-        features[count], amounts[count] = feature, amount
-        first = uint64(bags.gram_bounds[feature])
-        grams, copied = uint64(bags.gram_bounds[feature + ONE]) - first, ZERO
-        while True:  # A whole vector at least, since a loop for each word's length would mostly be mispredicted.
-            store(features, count + ONE + copied, load_lanes(bags.grams, first + copied))
-            store(amounts, count + ONE + copied, lanes_of(amount))
-            store(amounts, count + ONE + copied + uint64(FLOAT_LANES), lanes_of(amount))
-            copied += uint64(WHOLE_LANES)
-            if copied >= grams:
-                break
-        count += ONE + grams
+def _expand(bags: Bags, text: int, features: np.ndarray, amounts: np.ndarray, owners: np.ndarray) -> uint64:
+    """Lists a text's features, then its words' n-grams. Those are not stored by text, being most of the total."""
+    count = words = ZERO
+    for at in range(uint64(bags.bounds[text]), uint64(bags.bounds[text + 1])):
+        features[count] = feature = bags.features[at]
+        amounts[count], owners[words] = bags.amounts[at], count
+        words += uint64(bags.gram_bounds[feature + ONE] > bags.gram_bounds[feature])
+        count += ONE
+    for owner in owners[:words]:
+        count = _add_grams(bags, features[owner], amounts[owner], features, amounts, count)
     return count
+
+
+@step
+def _add_grams(
+    bags: Bags, word: np.uint32, amount: float32, features: np.ndarray, amounts: np.ndarray, count: uint64
+) -> uint64:
+    """A whole vector at least, since a loop for each word's length would mostly be mispredicted."""
+    first = uint64(bags.gram_bounds[word])
+    grams, copied = uint64(bags.gram_bounds[word + ONE]) - first, ZERO
+    while True:
+        store(features, count + copied, load_lanes(bags.grams, first + copied))
+        store(amounts, count + copied, lanes_of(amount))
+        store(amounts, count + copied + uint64(FLOAT_LANES), lanes_of(amount))
+        copied += uint64(WHOLE_LANES)
+        if copied >= grams:
+            return count + grams
 
 
 @step
@@ -200,7 +210,7 @@ def _visit(
     """Visits the texts in `order`. The first `replay` visits only put earlier pulls into the weights."""
     indptr, indices, margins, anchor = labels
     classes = len(margins)
-    features, amounts = np.empty(room, np.uint32), np.empty(room, float32)
+    features, amounts, owners = np.empty(room, np.uint32), np.empty(room, float32), np.empty(room, np.uint32)
     scores, steps = np.empty(classes + FLOAT_LANES, float32), np.empty(classes + FLOAT_LANES, float32)
     pulls = np.empty(classes, float32)
     inverse_norms, sums = np.zeros(len(duals.counts), float32), np.zeros(len(squares), float32)
@@ -210,7 +220,7 @@ def _visit(
         if resting[text]:
             resting[text] = False
             continue
-        count = _expand(bags, text, features, amounts)
+        count = _expand(bags, text, features, amounts, owners)
         if not inverse_norms[text]:
             inverse_norms[text] = _inverse_norm(features, amounts, count, squares, sums)
         _recall(duals, text, steps)
@@ -250,7 +260,9 @@ def solve(
     """Goes on from `duals`, and fills `weights`, which start at zero."""
     random = np.random.default_rng(0)
     started = rows[duals.counts[rows] > 0]
-    order = np.concatenate([started, *(random.permutation(rows) for _ in range(passes))]).astype(np.int64)
+    # Texts that are new to a started solver catch up with a second visit in its first pass.
+    first = np.concatenate([rows, rows[duals.counts[rows] == 0]]) if len(started) else rows
+    order = np.concatenate([started, *map(random.permutation, [first, *[rows] * (passes - 1)])]).astype(np.int64)
     room = min(int(np.diff(bags.bounds).max()) * (MOST_GRAMS + 1), len(scales) + len(bags.grams)) + 1 + WHOLE_LANES
     anchor = MULTI_LABEL_ANCHOR if labels.multi_label else ANCHOR
     plain = labels.indptr.astype(np.int64), labels.indices.astype(np.uint32), _margins(labels), anchor

@@ -20,7 +20,9 @@ FEWEST_ENTRIES = 32
 # enough examples to be trusted, and words need less help from their letters.
 USUAL_CLASS, MOST_PLENTY, PAIRS_POWER, GRAMS_POWER = 300, 30, 0.12, -0.08
 # Past this many texts, each pass teaches so much that fewer are needed.
-MANY_TEXTS = 50_000
+MANY_TEXTS = 100_000
+# Up to this many classes, the weights settle in fewer passes.
+FEW_CLASSES = 16
 
 
 def train(
@@ -38,7 +40,8 @@ def train(
     passes = options["passes"]
     if is_final and "duals" in scratch:
         # It goes on from the last trial, for as long as that trial's held-out texts need.
-        passes = math.ceil(passes * min(0.6, 4 * (1 - scratch["trained"] / len(rows))))
+        most = 0.5 if labels.classes <= FEW_CLASSES else 1
+        passes = math.ceil(passes * min(most, 4 * (1 - scratch["trained"] / len(rows))))
     else:
         # A trial starts afresh, or its held-out texts would leak in.
         scratch["duals"], scratch["trained"] = Duals.at_rest(labels), len(rows)
