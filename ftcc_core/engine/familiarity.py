@@ -23,12 +23,21 @@ LEAST_SPREAD, LEAST_EVIDENCE_SPREAD = 0.04, 0.35
 
 
 @step
-def _signs(sizes: np.ndarray, length: int, blank: np.ndarray) -> tuple[float, float]:
-    least, total = np.inf, 0.0
+def _signs(sizes: np.ndarray, length: int, fitted: np.ndarray) -> tuple[float, float]:
+    """The log of the text's size over the usual size for its length, and its evidence.
+
+    The evidence is set against the usual size too: a text's own grows with just the rare words that make it clear.
+    """
+    least, total, blank = np.inf, 0.0, fitted[BLANK:]
     for c in range(len(sizes)):
         least, total = min(least, sizes[c] - blank[c]), total + sizes[c] - blank[c]
-    size = max(least, 0.0) + 1
-    return np.log(size / (8 * length + 1)), max(total / len(sizes) - least, 0.0) / np.sqrt(size)
+    usual = (8 * length + 1) * np.exp(fitted[USUAL] + fitted[USUAL + 1] * _shortness(length, fitted))
+    return np.log((max(least, 0.0) + 1) / usual), max(total / len(sizes) - least, 0.0) / np.sqrt(usual)
+
+
+@step
+def _shortness(length: int, fitted: np.ndarray) -> float:
+    return 1 / np.sqrt(max(length, fitted[SHORTEST]))
 
 
 @step
@@ -36,19 +45,17 @@ def familiarity(sizes: np.ndarray, length: int, fitted: np.ndarray) -> float:
     """Near 1 for a text that is like the held-out texts, and near 0 for one that is not."""
     if length == 0:
         return 0.0
-    ratio, evidence = _signs(sizes, length, fitted[BLANK:])
-    shortness = 1 / np.sqrt(max(length, fitted[SHORTEST]))
-    excess = ratio - fitted[USUAL] - fitted[USUAL + 1] * shortness
-    strangeness = excess / (fitted[SPREAD] + fitted[SPREAD + 1] * shortness)
+    excess, evidence = _signs(sizes, length, fitted)
+    strangeness = excess / (fitted[SPREAD] + fitted[SPREAD + 1] * _shortness(length, fitted))
     strangeness += EVIDENCE_WEIGHT * (fitted[EVIDENCE] - evidence) * fitted[EVIDENCE + 1]
     telling = evidence**2 / (evidence**2 + (SCANT_EVIDENCE * fitted[EVIDENCE]) ** 2 + 1e-5)
     return telling / (1 + np.exp(min(strangeness - STRANGE, 700.0)))
 
 
 @kernel(_nrt=False)
-def _all_signs(sizes: np.ndarray, lengths: np.ndarray, blank: np.ndarray, signs: np.ndarray) -> None:
+def _all_signs(sizes: np.ndarray, lengths: np.ndarray, fitted: np.ndarray, signs: np.ndarray) -> None:
     for text in range(len(sizes)):
-        signs[0, text], signs[1, text] = _signs(sizes[text], lengths[text], blank)
+        signs[0, text], signs[1, text] = _signs(sizes[text], lengths[text], fitted)
 
 
 def fit_familiarity(sizes: np.ndarray, lengths: np.ndarray, blank: list[float]) -> list[float]:
@@ -56,9 +63,8 @@ def fit_familiarity(sizes: np.ndarray, lengths: np.ndarray, blank: list[float]) 
     sizes, lengths = sizes[lengths > 0], lengths[lengths > 0]
     if not len(lengths):
         return NOTHING_STRANGE
-    ratios, evidence = signs = np.empty((2, len(lengths)))
-    _all_signs(sizes, lengths, np.array(blank), signs)
-    shortness = lengths**-0.5
+    fitted, shortness = np.array([*NOTHING_STRANGE, *blank]), lengths**-0.5
+    excess, evidence = signs = np.empty((2, len(lengths)))
 
     def line(values: np.ndarray) -> tuple[float, float]:
         centred = shortness - shortness.mean()
@@ -66,14 +72,16 @@ def fit_familiarity(sizes: np.ndarray, lengths: np.ndarray, blank: list[float]) 
         slope = (centred * values).sum() / ((centred**2).sum() + shortness.mean() ** 2)
         return values.mean() - slope * shortness.mean(), slope
 
-    usual = line(ratios)
-    deviations = np.abs(ratios - usual[0] - usual[1] * shortness) * np.sqrt(np.pi / 2)
+    _all_signs(sizes, lengths, fitted, signs)
+    fitted[USUAL:SPREAD], fitted[SHORTEST] = line(excess), np.quantile(lengths, 0.02)
+    _all_signs(sizes, lengths, fitted, signs)
+    deviations = np.abs(excess) * np.sqrt(np.pi / 2)
     base, slope = line(deviations)
     if slope < 0:
         base, slope = deviations.mean(), 0.0
-    spread = max(base, LEAST_SPREAD + 0.2 / len(ratios)), slope
-    evidence_spread = max(evidence.std(), LEAST_EVIDENCE_SPREAD * evidence.mean(), 1e-3)
-    return list(map(float, [*usual, *spread, np.quantile(lengths, 0.02), evidence.mean(), 1 / evidence_spread]))
+    fitted[SPREAD:SHORTEST] = max(base, LEAST_SPREAD + 0.2 / len(lengths)), slope
+    fitted[EVIDENCE:BLANK] = evidence.mean(), 1 / max(evidence.std(), LEAST_EVIDENCE_SPREAD * evidence.mean(), 1e-3)
+    return list(fitted[:BLANK].tolist())
 
 
 def is_sane(fitted: list[float]) -> bool:

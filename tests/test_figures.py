@@ -1,0 +1,16 @@
+"""What the default reaches on public data, where it is at hand."""
+
+from sklearn.metrics import roc_auc_score
+
+from ftcc_core import Classifier, evaluate
+
+
+def test_confidence_tells_texts_that_fit_no_class(shared):
+    known, unknown = shared("clinc150", "test")[0], shared("clinc150", "oos")[0]
+    confidence = Classifier().fit(*shared("clinc150", "train")).decide(known + unknown).confidence
+    assert roc_auc_score([True] * len(known) + [False] * len(unknown), confidence) >= 0.95
+
+
+def test_rare_classes_are_chosen_too(shared):
+    found = evaluate(Classifier().fit(*shared("ohsumed", "train")), *shared("ohsumed", "test"))
+    assert found.macro_f1 >= 0.66
