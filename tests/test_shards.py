@@ -10,6 +10,7 @@ import pytest
 
 from conftest import TOPICS, make_texts
 from ftcc_core import Classifier, Description, OptionError, PluginError, hookimpl, register_plugin
+from ftcc_core.demo import read_tickets, split
 from ftcc_core.engine.sharded import ShardedMember
 
 CODECS = ["zstd", "brotli", "lz4", "gzip"]
@@ -183,7 +184,44 @@ def test_rounds_spare_most_compressions_and_keep_the_labels(many):
         plugin.compressions = 0
         labels[member], work[member] = model.predict(texts), plugin.compressions
     assert labels["mine:cpc=10"] == labels["mine:cpc=10,margin=off"]
-    assert 3 * work["mine:cpc=10"] < work["mine:cpc=10,margin=off"] == 30 * len(texts)
+    assert work["mine:cpc=10,margin=off"] == 30 * len(texts) <= 30 * work["mine:cpc=10"] < 45 * len(texts)
+
+
+@pytest.mark.parametrize("codec", CODECS)
+def test_close_calls_are_settled_by_compressing(codec):
+    train, test = split(read_tickets())
+    mixed = [f"{one} {other}" for one in test.texts[:20] for other in test.texts[-20:]]
+
+    def agreement(margin):
+        model = Classifier(f"{codec}:shard=1KB,margin={margin}").fit(*train)
+        (exact,), chosen = model.sizes(mixed), member_of(model).sizes(mixed).argmin(axis=1)
+        return (exact[np.arange(len(mixed)), chosen] == exact.min(axis=1)).mean()
+
+    assert agreement(0) < 0.9 < agreement(2) <= agreement(20) == 1
+
+
+def test_sizes_that_matches_do_not_foretell_are_not_overruled(many):
+    class Scrambled(Bare):
+        @hookimpl
+        def train_dictionary(self, samples, max_bytes):
+            return super().train_dictionary(samples, max_bytes)[::-1]
+
+        @hookimpl
+        def compress(self, data, dictionary):
+            return super().compress(data, dictionary[::-1])
+
+    registered(Scrambled())
+    texts = make_texts(50, seed=3)[0]
+    skipping, whole = (Classifier(f"mine:cpc=4,margin={margin}").fit(*many) for margin in (2, "off"))
+    assert skipping.predict(texts) == whole.predict(texts)
+
+
+def test_a_class_added_later_is_always_compressed(many):
+    model = Classifier("zstd:shard=4KB").fit(*many)
+    model.update(*make_texts(3, topics={"weather": "rain storm sunny cloudy forecast thunder breeze"}))
+    model, texts = Classifier.load(model.to_bytes()), make_texts(10, seed=3)[0]
+    weather = model.classes_.tolist().index("weather")
+    assert np.array_equal(member_of(model).sizes(texts)[:, weather], model.sizes(texts)[0][:, weather])
 
 
 def test_only_shortlisted_classes_are_scored(tickets):
@@ -238,11 +276,18 @@ def test_a_wrong_result_names_the_plugin_and_the_fault(hook, result, message, ti
         Classifier("mine:size=500").fit(*tickets)
 
 
-def test_a_damaged_layout_is_refused(tickets):
-    member = member_of(Classifier("gzip:cpc=2").fit(*tickets))
+def test_a_damaged_layout_is_refused(many):
+    member = member_of(Classifier("gzip:cpc=2").fit(*many))
+    needed = member.layout.keys() - {"forecast"}
     junk = ["1", -1, float("nan"), True, [], [2, 2], [2, 2, "2"], [7, -2, 1], [10**30] * 3, [float("inf")] * 3]
     layouts = [member.layout | {name: value} for name in member.layout for value in junk]
-    layouts += [{key: value for key, value in member.layout.items() if key != name} for name in member.layout]
+    layouts += [{key: value for key, value in member.layout.items() if key != name} for name in needed]
+    forecast = member.layout["forecast"]
+    layouts += [
+        member.layout | {"forecast": [*forecast[:place], value, *forecast[place + 1 :]]}
+        for place in range(len(forecast))
+        for value in junk
+    ]
     for layout in [*layouts, member.layout | {"counts": [2, 2, 3]}, None]:
-        with pytest.raises(ValueError, match="do not fit"):
+        with pytest.raises(ValueError, match=r"do not fit|out of range"):
             ShardedMember(member.spec, 3, member.dictionaries, layout)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from ftcc_core.engine.rule import VOTING
 from ftcc_core.engine.spec import MemberSpec, declared_options, split_member
+from ftcc_core.engine.training import check_voting
 from ftcc_core.errors import FtccWarning, OptionError, PluginError
 from ftcc_core.plugin.registry import DEFAULT_MEMBER, ensemble_members, load_plugin, plugin_names
 
@@ -68,8 +68,7 @@ def expand(
         if option not in taken:
             raise OptionError(f"No member of the grid takes {option!r}. They take: {', '.join(sorted(taken))}.")
     for voting in votings:
-        if voting not in VOTING:
-            raise OptionError(f"There is no voting rule {voting!r}. Choose from: {', '.join(VOTING)}.")
+        check_voting(voting)
 
     cells = []
     for view, values, group in product(views, product(*axes.values()), groups):

@@ -13,7 +13,7 @@ from ftcc_core.bench.trigrams import trigram_task
 from ftcc_core.errors import DataError
 from ftcc_core.extras import require
 from ftcc_core.inputs import check_class_count
-from ftcc_core.tables.labelled import Labelled, read_labelled
+from ftcc_core.tables.labelled import LabelledFile, read_labelled
 from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import InputFormat, Reading, folded
 from ftcc_core.wording import listed
@@ -79,14 +79,14 @@ def _parts(path: Path) -> list[Path]:
     return train + test
 
 
-def _read(paths: Iterable[Path], how: Reading) -> list[Labelled]:
-    parts: list[Labelled] = []
+def _read(paths: Iterable[Path], how: Reading) -> list[LabelledFile]:
+    parts: list[LabelledFile] = []
     for path in paths:
         parts.append(read_labelled(path, how, list(dict.fromkeys(parts[0].all_labels)) if parts else None))
     return parts
 
 
-def _from_hub(source: str, how: Reading) -> list[Labelled]:
+def _from_hub(source: str, how: Reading) -> list[LabelledFile]:
     """Goes through Parquet, so that columns and labels are read as in any file."""
     datasets = require("datasets", "datasets")
     name, _, configuration = source.removeprefix(HUB).partition(":")

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -117,7 +117,7 @@ class Workbench:
             raise found
         return found
 
-    def _in_chunks(self, sizes_of: Any) -> np.ndarray:
+    def _in_chunks(self, sizes_of: Callable[[Sequence[str]], np.ndarray]) -> np.ndarray:
         texts, parts = self.test.texts, []
         with progress.task("Testing", len(texts)) as advance:
             for start in range(0, len(texts), CHUNK_TEXTS):

@@ -16,19 +16,7 @@ from ftcc_core.cli.terminal import reporting, say
 from ftcc_core.errors import FtccError
 
 # Each is a module here that holds a function, or a Typer group, of the same name.
-COMMANDS = [
-    "demo",
-    "train",
-    "predict",
-    "evaluate",
-    "explain",
-    "update",
-    "info",
-    "distill",
-    "tune",
-    "bench",
-    "plugins",
-]
+COMMANDS = ["demo", "train", "predict", "evaluate", "explain", "update", "info", "distill", "tune", "bench", "plugins"]
 
 _ADVICE = {
     errno.ENOENT: "Check the path.",

@@ -17,7 +17,7 @@ from ftcc_core.tables.reading import InputFormat, Reading
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
-    from ftcc_core.tables.labelled import Labelled
+    from ftcc_core.tables.labelled import LabelledFile
 
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 DataArgument = Annotated[
@@ -76,7 +76,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def read_data(path: Path, reading: Reading, model: "Classifier | None" = None) -> "Labelled":
+def read_data(path: Path, reading: Reading, model: "Classifier | None" = None) -> "LabelledFile":
     """Reads labelled texts and says what was left out. With `model`, labels are matched to its classes."""
     from ftcc_core.tables.labelled import read_labelled
 

@@ -9,10 +9,10 @@ from ftcc_core.wording import counted, listed
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
-    from ftcc_core.tables.labelled import Labelled
+    from ftcc_core.tables.labelled import LabelledFile
 
 
-def check_label_column(data: "Labelled") -> None:
+def check_label_column(data: "LabelledFile") -> None:
     """Adds to the library's refusal of one class, or of IDs, the column to blame."""
     from ftcc_core.inputs import check_class_count
 
@@ -28,7 +28,7 @@ def check_label_column(data: "Labelled") -> None:
         say(f"Warning: Every text has a label of its own, as if the labels were IDs. {hint}")
 
 
-def report_conflicts(data: "Labelled") -> None:
+def report_conflicts(data: "LabelledFile") -> None:
     """Names identical texts that have different labels."""
     first: dict[str, int] = {}
     conflicts: dict[str, int] = {}

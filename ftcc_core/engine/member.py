@@ -17,8 +17,10 @@ TYPOGRAPHY = list(zip("‘’“”–—\u00a0", "''\"\"-- ", strict=True))
 def to_bytes(text: str) -> bytes:
     """A text as codecs see it. Line ends, outer space, typography and the Unicode form must not change an answer."""
     text = text.strip().replace("\r\n", "\n")
-    if not text.isascii():
-        for typeset, plain in TYPOGRAPHY:
+    if text.isascii():
+        return text.encode()
+    for typeset, plain in TYPOGRAPHY:
+        if typeset in text:
             text = text.replace(typeset, plain)
     return unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
 

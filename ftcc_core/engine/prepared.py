@@ -3,29 +3,24 @@
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ftcc_core.engine.spec import MemberSpec
-from ftcc_core.engine.threads import map_in_threads
+from ftcc_core.engine.threads import in_pieces
 from ftcc_core.errors import PluginError
+from ftcc_core.plugin.codec_native import Batch, BatchCoder
 
 # The charge for a prepared dictionary that has no `nbytes` of its own.
 ASSUMED_BYTES_PER_BYTE = 16
 ASSUMED_OVERHEAD = 300_000
-# Less work than this, in bytes of text, is done before threads would have started.
-BYTES_WORTH_THREADS = 20_000
-BYTES_A_CALL = 100
 LARGEST_SIZE = 1e15
-
-Job = tuple[int, list[bytes]]
-"""The number of a dictionary, and the texts to size with it."""
 
 
 class Prepared:
-    """Threads share one copy of each prepared dictionary, and take turns at it.
+    """Threads share one copy of each prepared dictionary. Unless it is a `BatchCoder`, they take turns at it.
 
     Nothing is evicted. Rounds use a class's first dictionaries most, and those are the first to be kept.
     """
@@ -36,18 +31,33 @@ class Prepared:
         self._turns = [threading.Lock() for _ in dictionaries]
         self._budgeting = threading.Lock()
         self._room = spec.options["memory"]
+        # The addresses of the kept `BatchCoder`s, and 0 for other dictionaries. Any one of them can run them all.
+        self._handles = np.zeros(len(dictionaries), np.int64)
+        self._run_together: Any = None
 
-    def bits(self, jobs: Sequence[Job], n_jobs: int) -> np.ndarray:
-        """The sizes of every job's texts, end to end."""
-        if n_jobs > 1 and not (self._spec.plugin.description.thread_safe and _worth_threads(jobs)):
-            n_jobs = 1
-        bits = np.concatenate(map_in_threads(self._run, jobs, n_jobs))
+    def bits(self, batch: Batch, work: np.ndarray, n_jobs: int) -> np.ndarray:
+        """A size for each row of `work`, which has the number of a text and of a dictionary, grouped by dictionary."""
+        n_jobs = n_jobs if self._spec.plugin.description.thread_safe else 1
+        return in_pieces(lambda piece: self._bits(batch, work[piece]), batch.lengths[work[:, 0]], n_jobs)
+
+    def _bits(self, batch: Batch, work: np.ndarray) -> np.ndarray:
+        handled = work.copy()
+        handled[:, 1] = handles = self._handles[work[:, 1]]
+        if handles.all():
+            return self._run_together((batch, handled))
+        bits = np.empty(len(work))
+        ready, others = np.flatnonzero(handles), np.flatnonzero(handles == 0)
+        if len(ready):
+            bits[ready] = self._run_together((batch, handled[ready]))
+        rows, numbers = work[others].T
+        starts = np.flatnonzero(np.diff(numbers, prepend=-1, append=-1)).tolist()
+        for start, end in pairwise(starts):
+            bits[others[start:end]] = self._run(numbers[start], [batch.texts[row] for row in rows[start:end].tolist()])
         if not (bits.min() >= 0 and bits.max() < LARGEST_SIZE):
             raise self._bad_sizes()
         return bits
 
-    def _run(self, job: Job) -> np.ndarray:
-        number, texts = job
+    def _run(self, number: int, texts: list[bytes]) -> np.ndarray:
         if not self._spec.plugin.has("prepare"):
             compress = partial(call_for_bytes, self._spec, "compress", dictionary=self._dictionaries[number])
             return np.array([8.0 * len(compress(data=text)) for text in texts])
@@ -76,12 +86,10 @@ class Prepared:
             if charge <= self._room:
                 self._room -= charge
                 self._kept[number] = sizer
+                if isinstance(function, BatchCoder):
+                    self._run_together = self._spec.plugin.guarded("prepare", lambda job: function.bits(*job))
+                    self._handles[number] = function.handle
         return sizer
-
-
-def _worth_threads(jobs: Sequence[Job]) -> bool:
-    work = accumulate(len(text) + BYTES_A_CALL for _, texts in jobs for text in texts)
-    return any(done > BYTES_WORTH_THREADS for done in work)
 
 
 def call_for_bytes(spec: MemberSpec, hook: str, **arguments: Any) -> bytes:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ftcc_core.engine.corpus import Corpus
+from ftcc_core.engine.forecast import Forecast
 from ftcc_core.engine.handicaps import Handicapped, with_handicaps, without_handicaps
 from ftcc_core.engine.member import to_bytes
-from ftcc_core.engine.rounds import Scorer
+from ftcc_core.engine.scorer import Scorer
 from ftcc_core.engine.shard_training import flatten, size_bound, stated_reach, train_each_class
 from ftcc_core.engine.shards import joined_length
 from ftcc_core.engine.spec import MemberSpec
@@ -24,6 +25,7 @@ TRIAL_TEXTS = 1000
 LARGEST_TRIED_UNPREPARED = 32_000
 TRIAL_TEXTS_UNPREPARED = 200
 PROGRESS_TEXTS = 250
+FEWEST_PROBES, MOST_PROBES = 30, 400
 # Smaller shards are slower. For twice the compressions, they must lower the error by 7%.
 PRICE_OF_WORK = 0.1
 CLEARLY_WORSE = 1.03
@@ -39,14 +41,14 @@ class HeldOut(NamedTuple):
     handicaps: np.ndarray
     sizes: np.ndarray
     error: float
-    spread: float | None
+    forecast: Forecast | None
     work: int
     """How many compressions the sizes took."""
 
     @property
     def settings(self) -> dict[str, Any]:
         """What a member's layout keeps of it."""
-        return {"handicaps": self.handicaps.tolist(), "spread": self.spread}
+        return {"handicaps": self.handicaps.tolist(), "forecast": self.forecast and self.forecast.state()}
 
 
 class Trials:
@@ -106,21 +108,27 @@ class Trials:
 
     def held_out(self, shard: int, sample: bool = False) -> HeldOut:
         """The sizes of the held-out texts, or of a sample of them, each with its fold left out of the shards."""
-        corpus, sizes, spread, work = self._corpus, [], None, 0
+        corpus, sizes, forecast, work = self._corpus, [], None, 0
         parts = [fold.held[:: self._sample_step if sample else 1] for fold in corpus.folds]
         doing = f"Trying {shard:,}-byte shards for" if sample else "Calibrating"
         with task(f"{doing} {self._spec.text}", sum(map(len, parts))) as advance:
             for fold, rows in zip(corpus.folds, parts, strict=True):
                 scorer = self._scorer(fold.train, shard)
-                if spread is None and not corpus.labels.multi_label:
-                    probes = fold.held[:: self._sample_step]
-                    spread = scorer.spread(self._texts(probes), corpus.truth(probes), self._n_jobs)
+                forecast = forecast or self._forecast(scorer, fold.held[:: self._sample_step])
                 for piece in np.array_split(rows, -(-len(rows) // PROGRESS_TEXTS)):
-                    found, compressions = scorer.score(self._texts(piece), None, spread, self._n_jobs)
+                    found, compressions = scorer.score(self._texts(piece), None, forecast, self._n_jobs)
                     sizes.append(found)
                     work += compressions
                     advance(len(piece))
-        return HeldOut(*self._handicapped(np.concatenate(sizes), corpus.truth(np.concatenate(parts))), spread, work)
+        return HeldOut(*self._handicapped(np.concatenate(sizes), corpus.truth(np.concatenate(parts))), forecast, work)
+
+    def _forecast(self, scorer: Scorer, held: np.ndarray) -> Forecast | None:
+        """With several labels a text, any class may be among the answers, so none is dropped."""
+        corpus, rows = self._corpus, held[:: -(-len(held) // MOST_PROBES)]
+        unwanted = corpus.labels.multi_label or self._spec.options["margin"] == "off"
+        if unwanted or not corpus.has_held_out or len(rows) < FEWEST_PROBES:
+            return None
+        return Forecast.fit(scorer.probe(self._texts(rows), corpus.truth(rows), self._n_jobs))
 
     def _handicapped(self, sizes: np.ndarray, truth: np.ndarray) -> Handicapped:
         options, corpus = self._spec.options, self._corpus
@@ -128,5 +136,5 @@ class Trials:
             return with_handicaps(sizes, truth, self._lengths)
         return without_handicaps(sizes, truth)
 
-    def _texts(self, rows: np.ndarray) -> list[bytes]:
-        return [self._data[row] for row in rows.tolist()]
+    def _texts(self, rows: np.ndarray) -> list[str]:
+        return [self._corpus.texts[row] for row in rows.tolist()]

@@ -21,9 +21,8 @@ class TrainedClass(NamedTuple):
 
 def flatten(trained: Sequence[TrainedClass]) -> tuple[list[bytes], list[int]]:
     """All dictionaries in class order, and how many each class has."""
-    return [dictionary for one in trained for dictionary in one.dictionaries], [
-        len(one.dictionaries) for one in trained
-    ]
+    dictionaries = [dictionary for one in trained for dictionary in one.dictionaries]
+    return dictionaries, [len(one.dictionaries) for one in trained]
 
 
 def stated_reach(spec: MemberSpec) -> int | None:

@@ -7,9 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from ftcc_core.engine.corpus import Corpus
+from ftcc_core.engine.forecast import Forecast
 from ftcc_core.engine.handicaps import LARGEST_HANDICAP, expected_handicaps
 from ftcc_core.engine.member import Member, to_bytes
-from ftcc_core.engine.rounds import Scorer
+from ftcc_core.engine.scorer import Scorer
 from ftcc_core.engine.shard_choice import Trials
 from ftcc_core.engine.shard_training import TrainedClass, class_budgets, flatten, train_each_class
 from ftcc_core.engine.spec import MemberSpec
@@ -18,13 +19,15 @@ from ftcc_core.engine.spec import MemberSpec
 class ShardedMember(Member):
     """Its layout has, for each class, the `counts` of dictionaries, `lengths` of text, bytes `unused` and `handicaps`.
 
-    It also has the `shard` size, the `budget` in bytes of a class that is added later, and the `spread` of a text's
-    sizes among shards, without which no class is dropped early.
+    It also has the `shard` size, the `budget` in bytes of a class that is added later, and a `forecast`, without which
+    no class is dropped early.
     """
 
     def __init__(self, spec: MemberSpec, classes: int, dictionaries: list[bytes], layout: dict[str, Any]) -> None:
         super().__init__(spec, classes, dictionaries, layout)
         _check_layout(layout, classes, len(dictionaries))
+        skips = layout.get("forecast") is not None and spec.options["margin"] != "off"
+        self._forecast = Forecast.from_state(layout["forecast"], classes) if skips else None
         self._scorer = Scorer(spec, dictionaries, layout["counts"], layout["handicaps"])
 
     @classmethod
@@ -50,7 +53,8 @@ class ShardedMember(Member):
         lengths = np.array([one.length for one in trained])
         expected = expected_handicaps(np.array(known), np.array(self.layout["lengths"]), lengths).round(5).tolist()
         handicaps = [expected[index] if source is None else known[source] for index, source in enumerate(kept)]
-        return self._assemble(self.spec, trained, self.layout | {"handicaps": handicaps})
+        forecast = self._forecast and self._forecast.for_classes(kept).state()
+        return self._assemble(self.spec, trained, self.layout | {"handicaps": handicaps, "forecast": forecast})
 
     def retrained(self, kept: list[int | None], corpus: Corpus, n_jobs: int) -> tuple[Self, np.ndarray]:
         """Like `revised`, given all the data, and with held-out sizes as from `train`. `kept` omits a reference."""
@@ -76,10 +80,10 @@ class ShardedMember(Member):
         return [next(new) if source is None else old[source] for source in kept]
 
     def sizes(self, texts: Sequence[str], shortlist: np.ndarray | None = None, n_jobs: int = 1) -> np.ndarray:
-        return self._scorer.score([to_bytes(text) for text in texts], shortlist, self.layout["spread"], n_jobs)[0]
+        return self._scorer.score(texts, shortlist, self._forecast, n_jobs)[0]
 
     def exact_sizes(self, texts: Sequence[str], shortlist: np.ndarray | None = None, n_jobs: int = 1) -> np.ndarray:
-        return self._scorer.score([to_bytes(text) for text in texts], shortlist, None, n_jobs)[0]
+        return self._scorer.score(texts, shortlist, None, n_jobs)[0]
 
     def notes(self) -> list[str]:
         notes = super().notes()
@@ -107,8 +111,7 @@ def _check_layout(layout: Any, classes: int, dictionaries: int) -> None:
         and one_a_class("unused", int, 0)
         and one_a_class("handicaps", float, -LARGEST_HANDICAP, LARGEST_HANDICAP)
         and fits(layout.get("shard"), int, 1)
-        and layout.keys() >= {"budget", "spread"}
+        and "budget" in layout
         and (layout["budget"] is None or fits(layout["budget"], int, 0))
-        and (layout["spread"] is None or fits(layout["spread"], float, 0))
     ):
         raise ValueError("a member's shards do not fit its classes and dictionaries")

@@ -25,9 +25,13 @@ def parse_members(members: str | Sequence[str]) -> list[MemberSpec]:
     return [MemberSpec.parse(member) for member in listed]  # type: ignore[arg-type]
 
 
-def settled_voting(voting: str | None, weights: Sequence[float] | None, members: int) -> str:
+def check_voting(voting: str | None) -> None:
     if voting is not None and voting not in VOTING:
         raise OptionError(f"There is no voting rule {voting!r}. Choose from: {', '.join(VOTING)}.")
+
+
+def settled_voting(voting: str | None, weights: Sequence[float] | None, members: int) -> str:
+    check_voting(voting)
     if weights is None:
         return voting or "learned"
     if voting == "learned":

@@ -3,8 +3,8 @@
 import ctypes
 import sys
 from collections.abc import Callable, Sequence
-from itertools import accumulate
-from types import ModuleType
+from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ import numpy as np
 class CLibrary:
     """The C functions that an extension module exports. Every argument is passed as an integer or an address."""
 
-    def __init__(self, module: ModuleType) -> None:
-        path = getattr(module, "__file__", None)  # A built-in module has none.
-        self._library = ctypes.CDLL(path) if path else ctypes.pythonapi
+    def __init__(self, module: str) -> None:
+        spec = find_spec(module)
+        self._library = spec and (ctypes.CDLL(spec.origin) if spec.has_location else ctypes.pythonapi)
 
     def exports(self, *names: str) -> bool:
         """Whether they can be called. Never where a C long is not 64 bits, little-endian, as on Windows."""
@@ -28,33 +28,49 @@ class CLibrary:
         from numba import types
 
         # A cached kernel finds the function by this name, wherever the library is loaded next time.
-        add_symbol(f"ftcc_{name}", ctypes.cast(self._library[name], ctypes.c_void_p).value)
+        add_symbol(f"ftcc_{name}", ctypes.cast(getattr(self._library, name), ctypes.c_void_p).value)
         return types.ExternalFunction(f"ftcc_{name}", getattr(types, returns)(*[types.intp] * arguments))
 
 
-class BatchCoder:
-    """A prepared dictionary whose work is done by `kernel(data, bounds, output, lengths, *state)`.
+class Batch:
+    """Texts end to end, as kernels take them: text `i` is `data[bounds[i]:bounds[i + 1]]`."""
 
-    For each `i`, the kernel compresses `data[bounds[i]:bounds[i + 1]]` to the start of `output`, and sets
-    `lengths[i]`, which stays 0 if the library fails. `nbytes` is the memory that the dictionary holds.
+    def __init__(self, texts: Sequence[bytes]) -> None:
+        self.texts, self.lengths = texts, np.fromiter(map(len, texts), np.int64, len(texts))
+        self.bounds = np.zeros(len(texts) + 1, np.int64)
+        self.lengths.cumsum(out=self.bounds[1:])
+        self.data = np.frombuffer(b"".join([*texts, bytes(8)]), np.uint8)  # A kernel may read eight bytes at a time.
+
+    @cached_property
+    def longest(self) -> int:
+        return max(map(len, self.texts), default=0)
+
+
+class BatchCoder:
+    """A prepared dictionary at the address `handle`, for `kernel(data, bounds, work, output, lengths, *settings)`.
+
+    For each `i` and `text, handle = work[i]`, the kernel compresses `data[bounds[text]:bounds[text + 1]]` to the start
+    of `output`, and sets `lengths[i]`, which stays 0 if the library fails. One call serves many dictionaries of a
+    member, so `settings` must be the same for all, and the kernel must not change what a handle points to.
+    `keep` is what must live as long as the handle, and `nbytes` the memory that it all holds.
     """
 
-    def __init__(self, kernel: Callable[..., None], *state: Any, nbytes: int) -> None:
-        self._kernel, self._state, self.nbytes = kernel, state, nbytes
+    def __init__(self, kernel: Callable[..., None], handle: int, *settings: Any, keep: Any, nbytes: int) -> None:
+        self._kernel, self._settings, self._keep, self.handle, self.nbytes = kernel, settings, keep, handle, nbytes
 
     def __call__(self, texts: Sequence[bytes]) -> np.ndarray:
-        return 8 * self._run(texts)[0]
+        return self.bits(Batch(texts), np.column_stack([np.arange(len(texts)), np.full(len(texts), self.handle)]))
+
+    def bits(self, batch: Batch, work: np.ndarray) -> np.ndarray:
+        return 8.0 * self._run(batch, work)[0]
 
     def compress(self, data: bytes) -> bytes:
-        lengths, output = self._run([data])
+        lengths, output = self._run(Batch([data]), np.array([[0, self.handle]]))
         return output[: lengths[0]].tobytes()
 
-    def _run(self, texts: Sequence[bytes]) -> tuple[np.ndarray, np.ndarray]:
-        sizes = list(map(len, texts))
-        bounds = np.fromiter(accumulate(sizes, initial=0), np.int64, len(sizes) + 1)
-        output = np.empty(max(sizes, default=0) * 5 // 4 + 1024, np.uint8)
-        lengths = np.zeros(len(sizes), np.int64)
-        self._kernel(np.frombuffer(b"".join(texts), np.uint8), bounds, output, lengths, *self._state)
-        if np.count_nonzero(lengths) < len(sizes):
+    def _run(self, batch: Batch, work: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        output, lengths = np.empty(batch.longest * 5 // 4 + 1024, np.uint8), np.zeros(len(work), np.int64)
+        self._kernel(batch.data, batch.bounds, work, output, lengths, *self._settings)
+        if np.count_nonzero(lengths) < len(lengths):
             raise MemoryError("the library could not compress a text")
         return lengths, output

@@ -21,7 +21,7 @@ _INDICATORS = {"0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
 
 
 @dataclass
-class Labelled:
+class LabelledFile:
     texts: list[str] = field(default_factory=list)
     labels: list[Any] = field(default_factory=list)
     # Each text's number among the file's rows, from 1, without the header and empty rows.
@@ -38,9 +38,9 @@ class Labelled:
         return list(chain.from_iterable(self.labels)) if self.multi_label else self.labels
 
 
-def read_labelled(path: Path, reading: Reading, classes: Sequence[Any] | None = None) -> Labelled:
+def read_labelled(path: Path, reading: Reading, classes: Sequence[Any] | None = None) -> LabelledFile:
     """Reads every row that has a text and a label. Labels that stand for one of `classes` become that class."""
-    data = Labelled()
+    data = LabelledFile()
     skipped: dict[str, list[int]] = {"with no label": [], "with no text": [], "repeating the header": []}
     rows = None
     with closing(read_rows(path, reading, labelled=True)) as batches:
@@ -62,7 +62,7 @@ def read_labelled(path: Path, reading: Reading, classes: Sequence[Any] | None = 
     return data
 
 
-def _gather(rows: Rows, reading: Reading, data: Labelled, skipped: dict[str, list[int]]) -> None:
+def _gather(rows: Rows, reading: Reading, data: LabelledFile, skipped: dict[str, list[int]]) -> None:
     label_columns = rows.find(reading.label_names)
     text_columns = [column for name in reading.text_names for column in rows.find([name])]
     if set(label_columns) & set(text_columns):
@@ -92,7 +92,7 @@ def _gather(rows: Rows, reading: Reading, data: Labelled, skipped: dict[str, lis
             data.rows.append(number)
 
 
-def _split_labels(data: Labelled, reading: Reading) -> None:
+def _split_labels(data: LabelledFile, reading: Reading) -> None:
     """If any row has a list of labels, every row gets one."""
     if all(type(label) is str and label.lstrip()[0] == "[" for label in data.labels):
         lists = {label: written_list(label.strip()) for label in set(data.labels)}
@@ -109,7 +109,7 @@ def _split_labels(data: Labelled, reading: Reading) -> None:
             data.remarks.append(f"Kept {counted(count, 'row')} with an empty list of labels, as fitting no class.")
 
 
-def _settle_labels(data: Labelled, known: Sequence[Any]) -> None:
+def _settle_labels(data: LabelledFile, known: Sequence[Any]) -> None:
     classes, merged = settle_classes(data.all_labels, known)
     if data.multi_label:
         data.labels = [list(dict.fromkeys(classes[spelled(label)] for label in group)) for group in data.labels]
@@ -127,7 +127,7 @@ def _groups(groups: list[list[str]]) -> str:
     return "; ".join(map(listed, groups[:5])) + ("; and more" if len(groups) > 5 else "")
 
 
-def _notice_joined_labels(data: Labelled, known: Sequence[Any]) -> None:
+def _notice_joined_labels(data: LabelledFile, known: Sequence[Any]) -> None:
     """Keeps `billing|urgent` from passing unseen as a class of its own."""
     distinct = dict.fromkeys(label for label in data.labels if isinstance(label, str))
     classes = set(known)

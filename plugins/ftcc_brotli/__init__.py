@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import _brotli
 import brotli
 
 from ftcc_core import CLibrary, Description, Option, Options, hookimpl, window_dictionary
 
-LIBRARY = CLibrary(_brotli)
+LIBRARY = CLibrary("_brotli")
 ATTACHED = LIBRARY.exports("BrotliEncoderPrepareDictionary")
 # In a short text, a match adds more to brotli's code tables than it saves, or the text is stored as it is and all
 # classes tie. So each text is followed by this tail, whose matches of many lengths pay for the tables in every class.

@@ -29,12 +29,12 @@ free_decoder = LIBRARY.function("BrotliDecoderDestroyInstance", 1, "void")
 
 
 def attach(dictionary: bytes, level: int) -> BatchCoder:
-    window = np.frombuffer(dictionary, np.uint8)
+    window = _window(dictionary)
     index = _index(window, level)
     if not index:
         raise MemoryError("brotli could not prepare a dictionary")
     tail = np.frombuffer(TAIL, np.uint8)
-    coder = BatchCoder(_compress_each, window, index, level, tail, nbytes=5 * len(window) + 300_000)
+    coder = BatchCoder(_compress_each, index, level, tail, keep=window, nbytes=5 * len(window) + 300_000)
     weakref.finalize(coder, _free, index).atexit = False
     return coder
 
@@ -44,10 +44,15 @@ def decode(data: bytes, dictionary: bytes) -> bytes:
     while state == NEEDS_ROOM:
         output = np.empty(room := 4 * room, np.uint8)
         cursors = np.empty(4, np.intp)
-        state = _decode(np.frombuffer(data, np.uint8), np.frombuffer(dictionary, np.uint8), output, cursors)
+        state = _decode(np.frombuffer(data, np.uint8), _window(dictionary), output, cursors)
     if state != DECODED:
         raise ValueError("these bytes are not a brotli stream for this dictionary")
     return output[: room - cursors[2]].tobytes()
+
+
+def _window(dictionary: bytes) -> np.ndarray:
+    """Brotli cannot attach an empty dictionary."""
+    return np.frombuffer(dictionary or b"\0", np.uint8)
 
 
 @kernel()
@@ -71,23 +76,22 @@ def _point(cursors: np.ndarray, source: np.ndarray, target: np.ndarray) -> tuple
 def _compress_each(
     data: np.ndarray,
     bounds: np.ndarray,
+    work: np.ndarray,
     output: np.ndarray,
     lengths: np.ndarray,
-    window: np.ndarray,
-    index: int,
     level: int,
     tail: np.ndarray,
 ) -> None:
     cursors, padded = np.empty(4, np.intp), np.empty(len(output) + len(tail), np.uint8)
-    for i in range(len(lengths)):
-        length = bounds[i + 1] - bounds[i]
-        padded[:length], padded[length : length + len(tail)] = data[bounds[i] : bounds[i + 1]], tail
+    for i, (text, index) in enumerate(work):
+        length = bounds[text + 1] - bounds[text]
+        padded[:length], padded[length : length + len(tail)] = data[bounds[text] : bounds[text + 1]], tail
         encoder = new_encoder(0, 0, 0)  # An encoder cannot be reset.
         if not encoder:
             return
         set_parameter(encoder, QUALITY, level)
         set_parameter(encoder, WINDOW_BITS, TEXT_WINDOW_BITS)
-        if not len(window) or attach_to_encoder(encoder, index):
+        if attach_to_encoder(encoder, index):
             left, source, room, target = _point(cursors, padded[: length + len(tail)], output)
             if encode_stream(encoder, FINISH, left, source, room, target, 0) and is_finished(encoder):
                 lengths[i] = len(output) - cursors[2]
@@ -97,7 +101,7 @@ def _compress_each(
 @kernel()
 def _decode(data: np.ndarray, window: np.ndarray, output: np.ndarray, cursors: np.ndarray) -> int:
     decoder, state = new_decoder(0, 0, 0), 0
-    if decoder and (not len(window) or attach_to_decoder(decoder, RAW_DICTIONARY, len(window), window.ctypes.data)):
+    if decoder and attach_to_decoder(decoder, RAW_DICTIONARY, len(window), window.ctypes.data):
         left, source, room, target = _point(cursors, data, output)
         state = decode_stream(decoder, left, source, room, target, 0)
     free_decoder(decoder)

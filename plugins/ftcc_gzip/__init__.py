@@ -7,14 +7,14 @@ from ftcc_core import CLibrary, Description, Option, Options, hookimpl, window_d
 
 RAW_DEFLATE = -15  # The gzip container takes no dictionary, and its header would be the same for every class.
 REACH = 32_506  # The 32 KiB window, less what zlib keeps for looking ahead.
-LIBRARY = CLibrary(zlib)
+LIBRARY = CLibrary("zlib")
 
 
 @hookimpl
 def describe() -> Description:
     return Description(
         summary="Deflate, as in gzip, with a preset dictionary.",
-        options=[Option("level", int, 6, "How hard to search for matches.", low=1, high=9)],
+        options=[Option("level", int, 5, "How hard to search for matches.", low=1, high=9)],
         thread_safe=True,
         library=f"zlib {zlib.ZLIB_RUNTIME_VERSION}",
     )

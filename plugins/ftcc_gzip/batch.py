@@ -24,7 +24,7 @@ end_stream = LIBRARY.function("deflateEnd", 1)
 
 def prime(dictionary: bytes, level: int) -> BatchCoder:
     primed = np.zeros(STREAM_WORDS, np.int64)
-    coder = BatchCoder(_compress_each, primed, nbytes=STATE_BYTES)
+    coder = BatchCoder(_compress_each, primed.ctypes.data, keep=primed, nbytes=STATE_BYTES)
     weakref.finalize(coder, _end, primed).atexit = False
     if not _prime(primed, np.frombuffer(dictionary, np.uint8), level):
         raise MemoryError("zlib could not prepare a dictionary")
@@ -46,13 +46,13 @@ def _end(stream: np.ndarray) -> None:
 
 @kernel()
 def _compress_each(
-    data: np.ndarray, bounds: np.ndarray, output: np.ndarray, lengths: np.ndarray, primed: np.ndarray
+    data: np.ndarray, bounds: np.ndarray, work: np.ndarray, output: np.ndarray, lengths: np.ndarray
 ) -> None:
-    stream = np.empty_like(primed)
-    for i in range(len(lengths)):
-        if copy_stream(stream.ctypes.data, primed.ctypes.data) != OK:
+    stream = np.empty(STREAM_WORDS, np.int64)
+    for i, (text, primed) in enumerate(work):
+        if copy_stream(stream.ctypes.data, primed) != OK:
             return
-        stream[NEXT_IN], stream[AVAIL_IN] = data[bounds[i] :].ctypes.data, bounds[i + 1] - bounds[i]
+        stream[NEXT_IN], stream[AVAIL_IN] = data[bounds[text] :].ctypes.data, bounds[text + 1] - bounds[text]
         stream[NEXT_OUT], stream[AVAIL_OUT] = output.ctypes.data, len(output)
         if deflate(stream.ctypes.data, zlib.Z_FINISH) == STREAM_END:
             lengths[i] = stream[TOTAL_OUT]

@@ -4,14 +4,14 @@ from typing import Any
 
 import lz4
 import lz4.block
-from lz4.block import _block
 
 from ftcc_core import CLibrary, Description, Option, Options, hookimpl, window_dictionary
 
 REACH = 65_535
+SHORTEST_MATCH = 4
 LARGEST_RATIO = 255
 
-LIBRARY = CLibrary(_block)
+LIBRARY = CLibrary("lz4.block._block")
 # The binding indexes the dictionary again for each text. Where it exports the library, that is done once.
 ATTACHED = LIBRARY.exports("LZ4_attach_HC_dictionary")
 
@@ -41,13 +41,14 @@ def compress(data: bytes, dictionary: bytes, options: Options) -> bytes:
     if ATTACHED:
         return prepare(dictionary, options).compress(data)
     return lz4.block.compress(
-        data, "high_compression", store_size=False, compression=options["level"], dict=dictionary[-REACH:]
+        data, "high_compression", store_size=False, compression=options["level"], dict=_window(dictionary)
     )
 
 
 @hookimpl
 def decompress(data: bytes, dictionary: bytes) -> bytes:
-    return lz4.block.decompress(data, uncompressed_size=min(LARGEST_RATIO * len(data), 2**31 - 1), dict=dictionary)
+    room = min(LARGEST_RATIO * len(data), 2**31 - 1)
+    return lz4.block.decompress(data, uncompressed_size=room, dict=_window(dictionary))
 
 
 @hookimpl
@@ -56,4 +57,9 @@ def prepare(dictionary: bytes, options: Options) -> Any:
         return lambda texts: [8 * len(compress(text, dictionary, options)) for text in texts]
     from ftcc_lz4.attached import attach
 
-    return attach(dictionary[-REACH:], options["level"])
+    return attach(_window(dictionary), options["level"])
+
+
+def _window(dictionary: bytes) -> bytes:
+    """LZ4 cannot attach a dictionary that is shorter than a match."""
+    return dictionary[-REACH:].rjust(SHORTEST_MATCH, b"\0")

@@ -1,14 +1,9 @@
 """Indexes a dictionary once, and attaches it to the stream of each text."""
 
-import threading
-from typing import Any
-
 import numpy as np
 
 from ftcc_core import BatchCoder, kernel
 from ftcc_lz4 import LIBRARY
-
-SHORTEST_MATCH = 4
 
 state_bytes = LIBRARY.function("LZ4_sizeofStateHC", 0)
 start_stream = LIBRARY.function("LZ4_initStreamHC", 2, "intp")
@@ -18,20 +13,10 @@ attach_dictionary = LIBRARY.function("LZ4_attach_HC_dictionary", 2, "void")
 compress_block = LIBRARY.function("LZ4_compress_HC_continue", 5)
 
 
-_per_thread = threading.local()
-
-
 def attach(dictionary: bytes, level: int) -> BatchCoder:
     window = np.frombuffer(dictionary, np.uint8)
     index = _index(window, level)
-    return BatchCoder(_with_stream, window, index, level, nbytes=index.nbytes + window.nbytes)
-
-
-def _with_stream(*arguments: Any) -> None:
-    """Clearing a new stream takes longer than compressing a short text, so each thread keeps one."""
-    if not hasattr(_per_thread, "stream"):
-        _per_thread.stream = _new_stream(0)
-    _compress_each(_per_thread.stream, *arguments)
+    return BatchCoder(_compress_each, index.ctypes.data, level, keep=(window, index), nbytes=index.nbytes + len(window))
 
 
 @kernel()
@@ -51,18 +36,12 @@ def _index(window: np.ndarray, level: int) -> np.ndarray:
 
 @kernel()
 def _compress_each(
-    stream: np.ndarray,
-    data: np.ndarray,
-    bounds: np.ndarray,
-    output: np.ndarray,
-    lengths: np.ndarray,
-    window: np.ndarray,
-    index: np.ndarray,
-    level: int,
+    data: np.ndarray, bounds: np.ndarray, work: np.ndarray, output: np.ndarray, lengths: np.ndarray, level: int
 ) -> None:
-    for i in range(len(lengths)):
+    stream = _new_stream(level)
+    for i, (text, index) in enumerate(work):
         reset_stream(stream.ctypes.data, level)
-        if len(window) >= SHORTEST_MATCH:
-            attach_dictionary(stream.ctypes.data, index.ctypes.data)
-        text = data[bounds[i] : bounds[i + 1]]
-        lengths[i] = compress_block(stream.ctypes.data, text.ctypes.data, output.ctypes.data, len(text), len(output))
+        attach_dictionary(stream.ctypes.data, index)
+        source, length = data[bounds[text] :].ctypes.data, bounds[text + 1] - bounds[text]
+        lengths[i] = compress_block(stream.ctypes.data, source, output.ctypes.data, length, len(output))
+    stream[0] = 0  # numba frees an array after its last use.

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import zstandard
 
-from ftcc_core import Description, Option, Options, hookimpl, window_dictionary
+from ftcc_core import CLibrary, Description, Option, Options, hookimpl, window_dictionary
 
 TRAINED_MAGIC = b"\x37\xa4\x30\xec"  # Not UTF-8, so no text starts with it.
 TRAINED_SEGMENT_BYTES = 200
-# A batch call sets up a context of its own, which costs about as much as compressing this much text.
-BYTES_WORTH_A_BATCH_CALL = 4000
-BYTES_A_CALL = 100
 CONTEXT_BYTES = 150_000
+DAMAGED = "a zstd dictionary is damaged"
+
+# The binding's second backend has the same library, and exports it.
+LIBRARY = CLibrary("zstandard._cffi")
 
 
 @hookimpl
@@ -46,7 +48,7 @@ def train_dictionary(samples: list[bytes], max_bytes: int | None, options: Optio
 
 @hookimpl
 def compress(data: bytes, dictionary: bytes, options: Options) -> bytes:
-    return prepare(dictionary, options).compressor.compress(data)
+    return prepare(dictionary, options).compress(data)
 
 
 @hookimpl
@@ -55,26 +57,26 @@ def decompress(data: bytes, dictionary: bytes) -> bytes:
 
 
 @hookimpl
-def prepare(dictionary: bytes, options: Options) -> "Sizer":
-    return Sizer(dictionary, options["level"])
+def prepare(dictionary: bytes, options: Options) -> Any:
+    if LIBRARY.exports("ZSTD_createCDict_byReference"):
+        from ftcc_zstd.digested import digest
+
+        return digest(dictionary, options["level"])
+    return _Bound(dictionary, options["level"])
 
 
-class Sizer:
-    """Not for two threads at once: that crashes the process."""
+class _Bound:
+    """The same through the binding. Not for two threads at once: that crashes the process."""
 
     def __init__(self, dictionary: bytes, level: int) -> None:
         tables = zstandard.ZstdCompressionDict(dictionary)
         try:
             tables.precompute_compress(level=level)  # It checks the code tables at the head of a trained dictionary.
         except zstandard.ZstdError as error:
-            raise ValueError("a zstd dictionary is damaged") from error
-        self.compressor = zstandard.ZstdCompressor(level=level, dict_data=tables, write_dict_id=False)
+            raise ValueError(DAMAGED) from error
+        self.compress = zstandard.ZstdCompressor(level=level, dict_data=tables, write_dict_id=False).compress
         parameters = zstandard.ZstdCompressionParameters.from_level(level, dict_size=len(dictionary))
         self.nbytes = 2 * len(dictionary) + 5 * 2**parameters.hash_log + 4 * 2**parameters.chain_log + CONTEXT_BYTES
 
     def __call__(self, texts: Sequence[bytes]) -> list[int]:
-        total = sum(map(len, texts))
-        if not total or total + BYTES_A_CALL * len(texts) < BYTES_WORTH_A_BATCH_CALL:  # A batch call needs some text.
-            return [8 * len(self.compressor.compress(text)) for text in texts]
-        frames = self.compressor.multi_compress_to_buffer(list(texts))  # It runs without the GIL.
-        return [8 * len(frames[index]) for index in range(len(frames))]
+        return [8 * len(self.compress(text)) for text in texts]

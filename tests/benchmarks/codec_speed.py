@@ -17,7 +17,7 @@ from ftcc_core.bench.splits import sample_rows
 from ftcc_core.engine.spec import split_member
 from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability
 
-CODECS = ["zstd", "zstd:level=6", "zstd:level=9,cpc=5", "lz4", "brotli", "gzip"]
+CODECS = ["zstd", "zstd:level=9,cpc=5", "lz4", "brotli", "gzip"]
 SINGLE_CALL_SECONDS = 0.2
 
 
@@ -25,10 +25,14 @@ def fitted(member, title, folder):
     warm_up(split_member(member)[0])
     path = folder and folder / f"{title}-{member.replace(':', '-')}.ftcc"
     if path and path.exists():
-        return Classifier.load(path)
-    model = Classifier(member).fit(*half(title, "train"))
-    if path:
-        model.save(path)
+        model = Classifier.load(path)
+    else:
+        model = Classifier(member).fit(*half(title, "train"))
+        if path:
+            model.save(path)
+    # These prepare every dictionary and the forecast's table, as the peer prepares its own in `fit`.
+    model.sizes(["a text"])
+    model.classify("a text")
     return model
 
 
@@ -40,7 +44,6 @@ def speed(models, title, test):
     each = seconds / len(test.texts)
     figures = {"published, accuracy": is_right(test.labels, predicted).mean(), "published, µs": each * 1e6}
     for member, model in models:
-        model.sizes(test.texts[:1])  # It prepares every dictionary, as the peer did in `fit`.
         predicted, own_seconds = cpu_seconds(partial(model.predict, test.texts))
         figures[f"{member}, accuracy"] = is_right(test.labels, predicted).mean()
         figures[f"{member}, x"] = seconds / own_seconds
@@ -67,7 +70,6 @@ def threads(models, title, test):
     """Times as fast on two threads as on one, by the wall clock: the best of two runs each."""
     figures = {}
     for member, model in models:
-        model.sizes(test.texts[:1])
         best = {}
         for n_jobs in (1, 2) * 2:
             model.set_params(n_jobs=n_jobs)
