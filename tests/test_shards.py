@@ -1,5 +1,7 @@
 """How the engine cuts, trains and scores a compressor that has a dictionary for each shard."""
 
+import multiprocessing
+import os
 import threading
 import time
 import zlib
@@ -150,6 +152,15 @@ def test_threads_are_used_only_where_the_plugin_says_so(safe, tickets):
     plugin = registered(Declared())
     Classifier("mine:cpc=2", n_jobs=2).fit(*tickets).predict(tickets[0] * 3)
     assert (len(plugin.threads) > 1) == safe
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_forked_process_can_use_threads_too(many):
+    model = Classifier("lz4", n_jobs=2).fit(*many)
+    expected = model.predict(many[0])
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(model.predict, [many[0]]).get(60) == expected
 
 
 def test_prepared_dictionaries_keep_to_the_memory_budget(many):

@@ -10,7 +10,6 @@ from itertools import islice
 import numpy as np
 from numpy import uint64
 
-from ftcc_core.engine.threads import in_pieces
 from ftcc_core.kernels import kernel, step
 from ftcc_core.plugin.codec_native import Batch
 
@@ -40,12 +39,10 @@ class Coverage:
             self._chance[index] = _enter(_eights(own.data), own.bounds, table, index) / (rows + 1) / len(own.texts)
             self.log_lengths[index] = np.log1p(own.lengths).mean()
 
-    def misses(self, batch: Batch, n_jobs: int) -> np.ndarray:
+    def misses(self, batch: Batch, texts: slice) -> np.ndarray:
         """How many of a text's distinct strings the mean dictionary of a class lacks: texts × `LENGTHS` × classes."""
-        eights, table = _eights(batch.data), (self._cells, self._rows, self._counted, self._chance)
-        return in_pieces(
-            lambda piece: _misses(eights, batch.bounds[piece.start : piece.stop + 1], *table), batch.lengths, n_jobs
-        )
+        bounds = batch.bounds[texts.start : texts.stop + 1]
+        return _misses(_eights(batch.data), bounds, self._cells, self._rows, self._counted, self._chance)
 
 
 def _eights(data: np.ndarray) -> np.ndarray:
@@ -115,12 +112,7 @@ def _add_rows(hashes: np.ndarray, cells: np.ndarray, rows: int, classes: int, su
 
 @kernel()
 def _misses(
-    eights: np.ndarray,
-    bounds: np.ndarray,
-    cells: np.ndarray,
-    rows: int,
-    counted: np.ndarray,
-    chance: np.ndarray,
+    eights: np.ndarray, bounds: np.ndarray, cells: np.ndarray, rows: int, counted: np.ndarray, chance: np.ndarray
 ) -> np.ndarray:
     """`chance` is how often a string that a dictionary lacks seems to be in it."""
     hashes, remembered = np.empty(BLOCK, np.uint32), np.empty(MOST_REMEMBERED, np.uint32)

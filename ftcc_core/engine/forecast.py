@@ -13,6 +13,8 @@ FRAME_BYTES, LONG_TEXT_BYTES = 16, 4000
 # Errors are measured on the closest calls. A near copy in one shard makes a far larger one, but also settles the class.
 CLOSE_SHARE, FEWEST_CLOSE = 0.3, 30
 RIDGE, USUAL_BIAS, TURNS = 1e-3, 0.05, 10
+# A text whose squared error is this many times the median counts half.
+OUTLYING = 4
 WHOLE_BYTE_VARIANCE = 8**2 / 12
 # The forecast's own variance is taken to be at least this share of what the probes cannot tell from it.
 LEAST_SHARE = 0.25
@@ -101,18 +103,24 @@ def _centred(values: np.ndarray) -> np.ndarray:
 
 
 def _fit_gaps(terms: np.ndarray, lengths: np.ndarray, sizes: np.ndarray, probes: Probes) -> tuple[np.ndarray, ...]:
-    """Least squares on the gaps between each text's classes: the terms' weights and the classes' biases, in turn."""
+    """Least squares on the gaps between each text's classes: the terms' weights and the classes' biases, in turn.
+
+    A text that fits badly, as a near copy or a block of binary does, counts for less in the next turn.
+    """
     terms, classes, biases = _centred(terms), probes.classes, np.zeros(len(probes.log_lengths))
-    products = np.einsum("ftc,gtc->fg", terms, terms) + RIDGE * sizes.size * np.eye(len(terms))
+    shares = np.ones_like(lengths)
 
     def by_class(values: np.ndarray) -> np.ndarray:
-        return np.bincount(classes.ravel(), np.broadcast_to(values, classes.shape).ravel(), len(biases))
+        return np.bincount(classes.ravel(), np.broadcast_to(shares * values, classes.shape).ravel(), len(biases))
 
     for _ in range(TURNS):
         gaps = _centred(sizes - lengths * biases[classes])
-        weights = np.linalg.solve(products, np.einsum("ftc,tc->f", terms, gaps))
+        products = np.einsum("ftc,gtc->fg", shares * terms, terms) + RIDGE * sizes.size * np.eye(len(terms))
+        weights = np.linalg.solve(products, np.einsum("ftc,tc->f", shares * terms, gaps))
         left = gaps - np.einsum("f,ftc->tc", weights, terms)
-        stiffness = left.var() / USUAL_BIAS**2 + 1
+        squares = (left**2).mean(axis=1, keepdims=True)
+        usual = np.median(squares) + 1e-3
+        shares, stiffness = 1 / (1 + squares / (OUTLYING * usual)), usual / USUAL_BIAS**2
         biases += (by_class(left * lengths) - stiffness * biases) / (by_class(lengths**2) + stiffness)
     return weights, biases
 

@@ -17,6 +17,8 @@ from ftcc_core.plugin.codec_native import Batch, BatchCoder
 ASSUMED_BYTES_PER_BYTE = 16
 ASSUMED_OVERHEAD = 300_000
 LARGEST_SIZE = 1e15
+# Starting and ending a compression costs about as much as this much text.
+BYTES_A_CALL = 20
 
 
 class Prepared:
@@ -37,25 +39,25 @@ class Prepared:
 
     def bits(self, batch: Batch, work: np.ndarray, n_jobs: int) -> np.ndarray:
         """A size for each row of `work`, which has the number of a text and of a dictionary, grouped by dictionary."""
-        n_jobs = n_jobs if self._spec.plugin.description.thread_safe else 1
-        return in_pieces(lambda piece: self._bits(batch, work[piece]), batch.lengths[work[:, 0]], n_jobs)
+        bits, n_jobs = np.empty(len(work)), n_jobs if self._spec.plugin.description.thread_safe else 1
+        loads = batch.lengths[work[:, 0]] + BYTES_A_CALL
+        in_pieces(lambda piece: self._fill(batch, work[piece], bits[piece]), loads, n_jobs)
+        return bits
 
-    def _bits(self, batch: Batch, work: np.ndarray) -> np.ndarray:
+    def _fill(self, batch: Batch, work: np.ndarray, bits: np.ndarray) -> None:
         handled = work.copy()
         handled[:, 1] = handles = self._handles[work[:, 1]]
         if handles.all():
-            return self._run_together((batch, handled))
-        bits = np.empty(len(work))
+            bits[:] = self._run_together((batch, handled))
+            return
         ready, others = np.flatnonzero(handles), np.flatnonzero(handles == 0)
         if len(ready):
             bits[ready] = self._run_together((batch, handled[ready]))
         rows, numbers = work[others].T
-        starts = np.flatnonzero(np.diff(numbers, prepend=-1, append=-1)).tolist()
-        for start, end in pairwise(starts):
+        for start, end in pairwise(np.flatnonzero(np.diff(numbers, prepend=-1, append=-1)).tolist()):
             bits[others[start:end]] = self._run(numbers[start], [batch.texts[row] for row in rows[start:end].tolist()])
         if not (bits.min() >= 0 and bits.max() < LARGEST_SIZE):
             raise self._bad_sizes()
-        return bits
 
     def _run(self, number: int, texts: list[bytes]) -> np.ndarray:
         if not self._spec.plugin.has("prepare"):

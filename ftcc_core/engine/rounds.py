@@ -19,6 +19,14 @@ class Classes(NamedTuple):
     factors: np.ndarray
 
 
+class Doubts(NamedTuple):
+    """The standard errors of each class's forecast and of one shard; for each text, its squared margin in those."""
+
+    errors: np.ndarray
+    spread: float
+    tolerances: np.ndarray
+
+
 class Standings(NamedTuple):
     """All but the last are texts × classes."""
 
@@ -84,14 +92,12 @@ def _drop_far_behind(sizes: np.ndarray, variances: np.ndarray, tolerance: float,
 
 
 @kernel()
-def settle(
-    standings: Standings, classes: Classes, errors: np.ndarray, spread: float, tolerances: np.ndarray, is_first: bool
-) -> None:
+def settle(texts: np.ndarray, standings: Standings, classes: Classes, doubts: Doubts, is_first: bool) -> None:
     """Updates the sizes and who plays on. A text goes on while it has rivals, and is compressed at least once."""
     variances = np.empty(len(classes.counts))
-    for text in np.flatnonzero(standings.playing):
-        _estimate(standings, text, classes, errors, spread, variances)
-        left = _drop_far_behind(standings.sizes[text], variances, tolerances[text], standings.live[text])
+    for text in texts:
+        _estimate(standings, text, classes, doubts.errors, doubts.spread, variances)
+        left = _drop_far_behind(standings.sizes[text], variances, doubts.tolerances[text], standings.live[text])
         standings.playing[text] = left > (0 if is_first else 1)
 
 

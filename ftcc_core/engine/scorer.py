@@ -12,11 +12,13 @@ from ftcc_core.engine.member import to_bytes
 from ftcc_core.engine.prepared import Prepared
 from ftcc_core.engine.shard_training import stated_reach
 from ftcc_core.engine.spec import MemberSpec
-from ftcc_core.engine.threads import even_runs
+from ftcc_core.engine.threads import in_pieces, runs_of
 from ftcc_core.plugin.codec_native import Batch
 
 CHUNK_TEXTS, CHUNK_CHARACTERS, CHUNK_SIZES = 8192, 8_000_000, 4_000_000
 ROUND_GROWTH = 1.5
+# Keeping the score of this many classes costs about as much as compressing a byte.
+CLASSES_A_BYTE = 10
 PROBED_CLASSES, PROBED_IN_TURN, PROBED_SHARDS = 6, 2, 16
 
 
@@ -60,7 +62,7 @@ class Scorer:
             return [rows] * len(rows)
         loads = np.fromiter(map(len, texts), np.int64, len(texts))[rows] / CHUNK_CHARACTERS
         loads += max(1 / CHUNK_TEXTS, len(self._dictionaries) / CHUNK_SIZES)
-        return [rows[run] for run in even_runs(loads, int(loads.sum()) + 1)]
+        return [rows[run] for run in runs_of(loads, np.ones(int(loads.sum()) + 1))]
 
     def _play_rounds(
         self, batch: Batch, live: np.ndarray, forecast: Forecast | None, n_jobs: int
@@ -70,16 +72,29 @@ class Scorer:
             standings = rounds.Standings.at_start(np.zeros(live.shape), live)
             done = self._play(batch, standings, 0, classes.counts.max(), n_jobs)
             return standings.totals / classes.counts * classes.factors, done
-        expected = forecast.sizes(batch.lengths, self.coverage.misses(batch, n_jobs), self.coverage.log_lengths)
-        standings = rounds.Standings.at_start(expected, live)
+        standings = rounds.Standings.at_start(self._forecasts(batch, forecast, n_jobs), live)
         tolerances = self._spec.options["margin"] ** 2 * variance_scales(batch.lengths)
-        start = done = 0
+        doubts, start, done = rounds.Doubts(forecast.errors, forecast.spread, tolerances), 0, 0
         while True:
-            rounds.settle(standings, classes, forecast.errors, forecast.spread, tolerances, start == 0)
+            self._settle(standings, doubts, start == 0, n_jobs)
             end = max(start + 1, int(start * ROUND_GROWTH))
             if not (more := self._play(batch, standings, start, end, n_jobs)):
                 return standings.sizes, done
             start, done = end, done + more
+
+    def _forecasts(self, batch: Batch, forecast: Forecast, n_jobs: int) -> np.ndarray:
+        coverage, sizes = self.coverage, np.empty((len(batch.texts), len(self._classes.counts)))
+
+        def fill(texts: slice) -> None:
+            sizes[texts] = forecast.sizes(batch.lengths[texts], coverage.misses(batch, texts), coverage.log_lengths)
+
+        in_pieces(fill, batch.lengths, n_jobs)
+        return sizes
+
+    def _settle(self, standings: rounds.Standings, doubts: rounds.Doubts, is_first: bool, n_jobs: int) -> None:
+        (texts,), classes = standings.playing.nonzero(), self._classes
+        loads = np.full(len(texts), len(classes.counts) / CLASSES_A_BYTE)
+        in_pieces(lambda piece: rounds.settle(texts[piece], standings, classes, doubts, is_first), loads, n_jobs)
 
     def _play(self, batch: Batch, standings: rounds.Standings, start: int, end: int, n_jobs: int) -> int:
         """Adds the live classes' shards from `start` to `end`, and returns how many compressions that took."""
@@ -91,7 +106,7 @@ class Scorer:
     def probe(self, texts: Sequence[str], truth: np.ndarray, n_jobs: int) -> Probes:
         """Sizes each text, a shard at a time, in a few classes."""
         batch = Batch([to_bytes(text) for text in texts])
-        misses = self.coverage.misses(batch, n_jobs)
+        misses = self.coverage.misses(batch, slice(0, len(texts)))
         chosen, live = _classes_to_probe(misses, truth), np.zeros(truth.shape, bool)
         np.put_along_axis(live, chosen, True, 1)
         standings, squares = rounds.Standings.at_start(np.zeros(live.shape), live), np.zeros(live.shape)
@@ -99,9 +114,8 @@ class Scorer:
             before = standings.totals.copy()
             self._play(batch, standings, shard, shard + 1, n_jobs)
             squares += (standings.totals - before) ** 2
-        totals, seen, squares = np.take_along_axis(
-            np.array([standings.totals, standings.seen, squares]), chosen[None], 2
-        )
+        tallies = np.array([standings.totals, standings.seen, squares])
+        totals, seen, squares = np.take_along_axis(tallies, chosen[None], 2)
         return Probes(
             lengths=batch.lengths,
             log_lengths=self.coverage.log_lengths,

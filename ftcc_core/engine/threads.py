@@ -13,23 +13,26 @@ import numpy as np
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MOST_THREADS, PIECES_A_THREAD = 1024, 6
-# Less text than this is done before a thread would have started.
-FEWEST_BYTES = 2000
+MOST_THREADS = 1024
+# Each piece is a chance to wait for the GIL, so there are few: large ones, then small ones to even out the finish.
+SHARES_A_THREAD = (16, 4, 1)
+# Less work than compressing this much text is done before another thread would have woken.
+FEWEST_BYTES = 1000
 
 
-def in_pieces(function: Callable[[slice], np.ndarray], lengths: np.ndarray, n_jobs: int) -> np.ndarray:
-    """Joins what `function` gives for runs of items, which have about equal sums of `lengths`."""
-    pieces = min(PIECES_A_THREAD * n_jobs, lengths.sum() // FEWEST_BYTES) if n_jobs > 1 else 1
+def in_pieces(work: Callable[[slice], None], loads: np.ndarray, n_jobs: int) -> None:
+    """Does `work` on runs of items that cover them all. An item's load is what it costs, as bytes to compress."""
+    pieces = int(loads.sum() // FEWEST_BYTES) if n_jobs > 1 else 1
     if pieces < 2:
-        return function(slice(0, len(lengths)))
-    return np.concatenate(map_in_threads(function, even_runs(lengths, pieces), n_jobs))
+        work(slice(0, len(loads)))
+    else:
+        map_in_threads(work, runs_of(loads, np.repeat(SHARES_A_THREAD, n_jobs)[:pieces]), n_jobs)
 
 
-def even_runs(loads: np.ndarray, count: int) -> list[slice]:
-    """At most `count` runs of items, none empty, with about equal sums of `loads`."""
+def runs_of(loads: np.ndarray, shares: np.ndarray) -> list[slice]:
+    """Runs of items whose sums of `loads` are about in the proportions of `shares`. Empty ones are left out."""
     ends = loads.cumsum()
-    cuts = np.searchsorted(ends, np.arange(1, count) * (ends[-1] / count)).tolist()
+    cuts = np.searchsorted(ends, shares.cumsum()[:-1] * (ends[-1] / shares.sum()), "right").tolist()
     return [slice(start, end) for start, end in pairwise([0, *cuts, len(loads)]) if start < end]
 
 

@@ -67,11 +67,11 @@ def rounds(models, title, test):
 
 
 def threads(models, title, test):
-    """Times as fast on two threads as on one, by the wall clock: the best of two runs each."""
+    """Times as fast on two threads as on one, by the wall clock: the best of three runs each."""
     figures = {}
     for member, model in models:
         best = {}
-        for n_jobs in (1, 2) * 2:
+        for n_jobs in (1, 2) * 3:
             model.set_params(n_jobs=n_jobs)
             start = time.perf_counter()
             model.predict(test.texts)
