@@ -104,26 +104,26 @@ class Scorer:
         return len(work)
 
     def probe(self, texts: Sequence[str], truth: np.ndarray, n_jobs: int) -> Probes:
-        """Sizes each text, a shard at a time, in a few classes."""
+        """Sizes each text with some shards of a few classes. Texts take shards in turn, or odd ones would bias all."""
         batch = Batch([to_bytes(text) for text in texts])
         misses = self.coverage.misses(batch, slice(0, len(texts)))
-        chosen, live = _classes_to_probe(misses, truth), np.zeros(truth.shape, bool)
-        np.put_along_axis(live, chosen, True, 1)
-        standings, squares = rounds.Standings.at_start(np.zeros(live.shape), live), np.zeros(live.shape)
-        for shard in range(PROBED_SHARDS):
-            before = standings.totals.copy()
-            self._play(batch, standings, shard, shard + 1, n_jobs)
-            squares += (standings.totals - before) ** 2
-        tallies = np.array([standings.totals, standings.seen, squares])
-        totals, seen, squares = np.take_along_axis(tallies, chosen[None], 2)
+        chosen = _classes_to_probe(misses, truth)
+        counts, firsts = self._classes.counts[chosen], self._classes.firsts[chosen]
+        tried = np.arange(PROBED_SHARDS) < counts[..., None]
+        rows, places, turns = np.nonzero(tried)
+        numbers = firsts[rows, places] + (rows * PROBED_SHARDS + turns) % counts[rows, places]
+        order, bits = np.argsort(numbers, kind="stable"), np.zeros(tried.shape)
+        work = np.column_stack([rows, numbers])[order]
+        bits[rows[order], places[order], turns[order]] = self._prepared.bits(batch, work, n_jobs)
+        seen = tried.sum(axis=2)
         return Probes(
             lengths=batch.lengths,
             log_lengths=self.coverage.log_lengths,
             classes=chosen,
             misses=np.take_along_axis(misses.swapaxes(0, 1), chosen[None], 2),
-            means=totals / seen,
-            variances=(squares - totals**2 / seen) / np.maximum(seen - 1, 1),
-            untried=1 / seen - 1 / self._classes.counts[chosen],
+            means=bits.mean(axis=2, where=tried),
+            variances=bits.var(axis=2, where=tried) * seen / np.maximum(seen - 1, 1),
+            untried=1 / seen - 1 / counts,
         )
 
 

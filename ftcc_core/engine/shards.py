@@ -36,7 +36,7 @@ SHARD_OPTIONS = [
     Option(
         "margin",
         float,
-        2.0,
+        2.5,
         "Stop scoring a class once it is this many standard errors behind. off scores every dictionary.",
         low=0,
         high=100,
