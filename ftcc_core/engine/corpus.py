@@ -16,11 +16,12 @@ FOLDS = 5
 FEWEST_HELD_OUT = 200
 MOST_HELD_OUT = 2000
 MOST_HELD_OUT_CELLS = 2_000_000
+LOWER_CASE = bytes(range(256)).lower()
 
 
 def _plain(text: str) -> bytes:
-    text = text if text.isascii() else unicodedata.normalize("NFKC", text)
-    return text.casefold().encode("utf-8", "surrogatepass").translate(None, b" \t\r\n")
+    text = text if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+    return text.encode("utf-8", "surrogatepass").translate(LOWER_CASE, b" \t\r\n")
 
 
 def originals(texts: Sequence[str]) -> np.ndarray:

@@ -28,7 +28,7 @@ class Scorer:
     def __init__(
         self, spec: MemberSpec, dictionaries: Sequence[bytes], counts: list[int], handicaps: list[float] | None = None
     ) -> None:
-        self._spec, self._dictionaries, self._prepared = spec, dictionaries, Prepared(spec, dictionaries)
+        self._spec, self.dictionaries, self._prepared = spec, dictionaries, Prepared(spec, dictionaries)
         factors = 1 + np.array(handicaps or [0.0] * len(counts))
         self._classes = rounds.Classes(np.cumsum(counts) - counts, np.array(counts), factors)
         self._owners = np.repeat(np.arange(len(counts)), counts)
@@ -39,7 +39,7 @@ class Scorer:
     def coverage(self) -> Coverage:
         with self._indexing:
             if self._coverage is None:
-                self._coverage = Coverage(self._dictionaries, self._classes.counts.tolist(), stated_reach(self._spec))
+                self._coverage = Coverage(self.dictionaries, self._classes.counts.tolist(), stated_reach(self._spec))
         return self._coverage
 
     def score(
@@ -61,7 +61,7 @@ class Scorer:
         if len(rows) < 2:
             return [rows] * len(rows)
         loads = np.fromiter(map(len, texts), np.int64, len(texts))[rows] / CHUNK_CHARACTERS
-        loads += max(1 / CHUNK_TEXTS, len(self._dictionaries) / CHUNK_SIZES)
+        loads += max(1 / CHUNK_TEXTS, len(self.dictionaries) / CHUNK_SIZES)
         return [rows[run] for run in runs_of(loads, np.ones(int(loads.sum()) + 1))]
 
     def _play_rounds(

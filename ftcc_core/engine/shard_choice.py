@@ -26,6 +26,8 @@ LARGEST_TRIED_UNPREPARED = 32_000
 TRIAL_TEXTS_UNPREPARED = 200
 PROGRESS_TEXTS = 250
 FEWEST_PROBES, MOST_PROBES = 30, 400
+# With fewer dictionaries, a forecast would cost about as much as it spares.
+FEWEST_TO_FORECAST = 4
 # Smaller shards are slower. For twice the compressions, they must lower the error by 7%.
 PRICE_OF_WORK = 0.1
 CLEARLY_WORSE = 1.03
@@ -125,8 +127,9 @@ class Trials:
     def _forecast(self, scorer: Scorer, held: np.ndarray) -> Forecast | None:
         """With several labels a text, any class may be among the answers, so none is dropped."""
         corpus, rows = self._corpus, held[:: -(-len(held) // MOST_PROBES)]
-        unwanted = corpus.labels.multi_label or self._spec.options["margin"] == "off"
-        if unwanted or not corpus.has_held_out or len(rows) < FEWEST_PROBES:
+        if corpus.labels.multi_label or self._spec.options["margin"] == "off" or not corpus.has_held_out:
+            return None
+        if len(rows) < FEWEST_PROBES or len(scorer.dictionaries) < FEWEST_TO_FORECAST:
             return None
         return Forecast.fit(scorer.probe(self._texts(rows), corpus.truth(rows), self._n_jobs))
 

@@ -39,9 +39,19 @@ def _slot(key: uint32, multiplier: uint32, shift: int) -> int64:
 
 
 @step
-def find(index: Index, key: uint32, otherwise: uint32) -> uint32:
-    slot = _slot(key, index.multipliers[_bucket(key, index.shift)], index.shift)
+def locate(index: Index, key: uint32) -> int64:
+    """The one slot where the key can be."""
+    return _slot(key, index.multipliers[_bucket(key, index.shift)], index.shift)
+
+
+@step
+def read(index: Index, slot: int64, key: uint32, otherwise: uint32) -> uint32:
     return choose(index.slots[slot + 1] == key, index.slots[slot], otherwise)
+
+
+@step
+def find(index: Index, key: uint32, otherwise: uint32) -> uint32:
+    return read(index, locate(index, key), key, otherwise)
 
 
 @kernel(_nrt=False)

@@ -11,7 +11,7 @@ from numpy import float64, int8, int32, int64, uint8, uint32, uint64
 
 from ftcc_core import kernel, step
 from ftcc_phrase.dictionary import BASE_STEP, SPARSE_WIDTH, SYMBOL_BITS
-from ftcc_phrase.index import Index, find
+from ftcc_phrase.index import Index, find, locate, read
 from ftcc_phrase.machine import (
     WHOLE_LANES,
     Pointer,
@@ -95,15 +95,18 @@ def _index_at(tables: np.ndarray, first: int) -> Index:
 
 @step
 def _look_up_words(tables: np.ndarray, tokens: int, work: Work) -> int:
-    """Lists the unknown words on the way, and returns their number. Two short loops overlap better than a long one."""
+    """Lists the unknown words too, and returns their number. Short loops overlap better than a long one."""
+    end = int64(work.starts[0])
     for token in range(tokens):
-        work.keys[token] = word_key(work.letters, int64(work.starts[token]), int64(work.starts[token + 1]))
+        start, end = end, int64(work.starts[token + 1])
+        work.keys[token] = word_key(work.letters, start, end)
     index, escape, unknown = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY]), 0
     work.entries[0] = tables[START_ENTRY]
     for token in range(tokens):
-        work.entries[token + 1] = entry = find(index, work.keys[token], escape)
+        work.entries[token + 1] = find(index, work.keys[token], escape)
+    for token in range(tokens):
         work.unknown[unknown] = token
-        unknown += entry == escape
+        unknown += work.entries[token + 1] == escape
     return unknown
 
 
@@ -113,9 +116,11 @@ def _look_up_pairs(tables: np.ndarray, tokens: int, work: Work) -> None:
     for token in range(0, tokens, WHOLE_LANES):
         first = add_scaled(lanes_of(int32(0)), load_lanes(work.entries, token), FIRST_FACTOR)
         store(work.keys, token, add_scaled(first, load_lanes(work.entries, token + 1), SECOND_FACTOR))
-    index = _index_at(tables, PAIRS)
+    index, slots = _index_at(tables, PAIRS), work.weights  # Those are not set yet.
     for token in range(tokens):
-        work.entries[token + 1] = find(index, work.keys[token], work.entries[token + 1])
+        slots[token] = locate(index, work.keys[token])
+    for token in range(tokens):
+        work.entries[token + 1] = read(index, int64(slots[token]), work.keys[token], work.entries[token + 1])
 
 
 @step

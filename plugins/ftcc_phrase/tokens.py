@@ -182,7 +182,9 @@ def _hash_sixteen(letters: Pointer, start: int, length: int) -> uint64:
 @step
 def word_key(letters: Pointer, start: int, end: int) -> uint64:
     """Zeros add nothing to the hash, so a token's end need not be found."""
-    whole = _hash_sixteen(letters, start, end - start)
+    if end - start <= 16:  # Nearly always.
+        return _hash_sixteen(letters, start, end - start) >> HALF
+    whole = _hash_sixteen(letters, start, 16)
     while end - start > 16 and letters[start + 16]:
         start += 16
         whole = (whole ^ whole >> HALF) * MIX + _hash_sixteen(letters, start, end - start)

@@ -4,7 +4,6 @@ import multiprocessing
 import random
 import re
 import string
-import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from harness import half, log, parser, publish, share
 
 from ftcc_core import Classifier
+from ftcc_core.bench.measure import cpu_seconds
 from ftcc_core.bench.results import markdown_table
 
 
@@ -57,9 +57,9 @@ def peak_megabytes():
 def measure(load, *arguments):
     Classifier().fit(["a b", "a b c", "d", "d e"], ["x", "x", "y", "y"])
     train, test = load(*arguments)
-    start = time.process_time()
-    model = Classifier().fit(*train)
-    seconds, peak = time.process_time() - start, peak_megabytes()
+    model, seconds = cpu_seconds(lambda: Classifier().fit(*train))
+    peak = peak_megabytes()
+    seconds = min(seconds, cpu_seconds(lambda: Classifier().fit(*train))[1])
     megabytes = sum(len(text.encode()) for text in train[0]) / 1e6
     sizes = [f"{megabytes:,.0f}", f"{seconds:.1f}", f"{peak:,.0f}", f"{len(model.to_bytes()) / 1e6:.1f}"]
     return [f"{len(train[0]):,}", f"{len(model.classes_):,}", *sizes, share(model.score(*test))]
