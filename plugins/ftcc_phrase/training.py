@@ -19,6 +19,8 @@ FEWEST_ENTRIES = 32
 # Options hold as given at this many texts a class, and follow the data by these powers. With more texts, pairs have
 # enough examples to be trusted, and words need less help from their letters.
 USUAL_CLASS, MOST_PLENTY, PAIRS_POWER, GRAMS_POWER = 300, 30, 0.12, -0.08
+# Below this many texts a class, texts are scarce: they need more passes, and what little they show must be believed.
+SCARCE_CLASS, MOST_SCARCITY = 75, 4
 # Past this many texts, each pass teaches so much that fewer are needed.
 MANY_TEXTS = 100_000
 # Up to this many classes, the weights settle in fewer passes.
@@ -36,7 +38,8 @@ def train(
     if "features" not in scratch:
         scratch["features"] = find_features(texts, options["opening"])
     features, is_final = scratch["features"], len(rows) == len(texts)
-    options = _for_size(options, len(rows), labels.classes)
+    scarcity = min(max(math.sqrt(SCARCE_CLASS * labels.classes / len(rows)), 1), MOST_SCARCITY)
+    options = _for_size(options, len(rows), labels.classes, scarcity)
     passes = options["passes"]
     if is_final and "duals" in scratch:
         # It goes on from the last trial, for as long as that trial's held-out texts need.
@@ -45,7 +48,7 @@ def train(
     else:
         # A trial starts afresh, or its held-out texts would leak in.
         scratch["duals"], scratch["trained"] = Duals.at_rest(labels), len(rows)
-    seen, scales, weights = weigh(features, labels, rows, options)
+    seen, scales, weights = weigh(features, labels, rows, options, scarcity)
     solve(
         features.bags, labels, rows, scales * np.sqrt(trust(seen)), options["cost"], passes, scratch["duals"], weights
     )
@@ -62,13 +65,13 @@ def train(
     )
 
 
-def _for_size(options: Options, texts: int, classes: int) -> Options:
+def _for_size(options: Options, texts: int, classes: int, scarcity: float) -> Options:
     plenty = min(texts / classes / USUAL_CLASS, MOST_PLENTY)
     return {
         **options,
         "pairs": options["pairs"] * plenty**PAIRS_POWER,
-        "grams": options["grams"] * plenty**GRAMS_POWER,
-        "passes": max(round(options["passes"] * min(math.sqrt(MANY_TEXTS / texts), 1)), 1),
+        "grams": options["grams"] * max(plenty, SCARCE_CLASS / USUAL_CLASS) ** GRAMS_POWER,
+        "passes": max(round(options["passes"] * min(math.sqrt(MANY_TEXTS / texts), scarcity)), 1),
     }
 
 

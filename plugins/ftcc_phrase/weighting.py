@@ -102,7 +102,7 @@ def trust(seen: np.ndarray) -> np.ndarray:
 
 
 def weigh(
-    features: Features, labels: LabelMatrix, rows: np.ndarray, options: Options
+    features: Features, labels: LabelMatrix, rows: np.ndarray, options: Options, scarcity: float
 ) -> tuple[np.ndarray, np.ndarray, Weights]:
     """From the texts in `rows` alone: each feature's number of texts, its scale, and its weights at zero."""
     bounds, texts = _by_class(labels, rows)
@@ -125,7 +125,7 @@ def weigh(
 
     seen = sums[:, 0].astype(np.float32)
     logs, shares = np.log(np.maximum(seen, 1)), np.diff(bounds)[np.diff(bounds) > 0] / len(texts)
-    gathering = np.maximum(sums[:, 1].astype(np.float32) - seen * logs, 0) / (seen + SPREAD_PRIOR)
+    gathering = np.maximum(sums[:, 1].astype(np.float32) - seen * logs, 0) / (seen + SPREAD_PRIOR / scarcity)
     gathering += SPREAD_FLOOR * max(-float((shares * np.log(shares)).sum()), 0.1)
     idf = IDF_BASE + np.maximum(float(np.log(len(texts))) - logs, 0)
     by_kind, fewest = np.empty(3, np.float32), np.empty(3, np.float32)
