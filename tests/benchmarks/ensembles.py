@@ -53,6 +53,9 @@ def measure(name, given):
     few = test.take(sample_rows(len(test.texts), TIMED_TEXTS))
     published = make_peer("published")
     published.fit(*train)
+    for each in trained:  # These prepare every dictionary and the forecasts' tables, as the peer does its own in `fit`.
+        each.member.exact_sizes(["a text"])
+        each.member.sizes(["a text"])
     ratio = seconds(published.predict, few.texts) / seconds(as_model(learned, 1).predict, few.texts)
     accuracies = [right(alone), right(learned), right(average)]
     return alone.members[0].spec.text, [*accuracies, skipped - unskipped], ratio
