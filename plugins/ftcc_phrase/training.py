@@ -40,18 +40,20 @@ def train(
     features, is_final = scratch["features"], len(rows) == len(texts)
     scarcity = min(max(math.sqrt(SCARCE_CLASS * labels.classes / len(rows)), 1), MOST_SCARCITY)
     options = _for_size(options, len(rows), labels.classes, scarcity)
-    passes = options["passes"]
+    passes, visited = options["passes"], rows
     if is_final and "duals" in scratch:
         # It goes on from the last trial, for as long as that trial's held-out texts need.
         most = 0.5 if labels.classes <= FEW_CLASSES else 1
-        passes = math.ceil(passes * min(most, 4 * (1 - scratch["trained"] / len(rows))))
+        passes = math.ceil(passes * min(most, 4 * (1 - len(scratch["trained"]) / len(rows))))
+        if len(rows) > MANY_TEXTS:  # Among so many, the texts that needed no pull add nothing.
+            is_settled = np.isin(rows, scratch["trained"]) & (scratch["duals"].counts == 0)
+            visited = rows[~is_settled]
     else:
         # A trial starts afresh, or its held-out texts would leak in.
-        scratch["duals"], scratch["trained"] = Duals.at_rest(labels), len(rows)
+        scratch["duals"], scratch["trained"] = Duals.at_rest(labels), rows
     seen, scales, weights = weigh(features, labels, rows, options, scarcity)
-    solve(
-        features.bags, labels, rows, scales * np.sqrt(trust(seen)), options["cost"], passes, scratch["duals"], weights
-    )
+    trusted = scales * np.sqrt(trust(seen))
+    solve(features.bags, labels, visited, trusted, options["cost"], passes, scratch["duals"], weights)
 
     builder, opening = Builder(features, seen, scales, weights, labels.classes), options["opening"]
     spelled_from = texts if is_final or max_bytes is not None else None
