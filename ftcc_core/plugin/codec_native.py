@@ -3,7 +3,6 @@
 import ctypes
 import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from importlib.util import find_spec
 from typing import Any
 
@@ -41,10 +40,6 @@ class Batch:
         self.lengths.cumsum(out=self.bounds[1:])
         self.data = np.frombuffer(b"".join([*texts, bytes(8)]), np.uint8)  # A kernel may read eight bytes at a time.
 
-    @cached_property
-    def longest(self) -> int:
-        return max(map(len, self.texts), default=0)
-
 
 class BatchCoder:
     """A prepared dictionary at the address `handle`, for `kernel(data, bounds, work, output, lengths, *settings)`.
@@ -69,7 +64,8 @@ class BatchCoder:
         return output[: lengths[0]].tobytes()
 
     def _run(self, batch: Batch, work: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        output, lengths = np.empty(batch.longest * 5 // 4 + 1024, np.uint8), np.zeros(len(work), np.int64)
+        output = np.empty(batch.lengths.max(initial=0) * 5 // 4 + 1024, np.uint8)
+        lengths = np.zeros(len(work), np.int64)
         self._kernel(batch.data, batch.bounds, work, output, lengths, *self._settings)
         if np.count_nonzero(lengths) < len(lengths):
             raise MemoryError("the library could not compress a text")
