@@ -16,6 +16,8 @@ from ftcc_phrase.vocabulary import DIGITS, FROM, GRAMS_END, KEY, TEXT, TO, tally
 
 # A word in more of the texts than this is known well enough without its n-grams, which would only cost time.
 COMMON = 0.2
+# A feature's burst is drawn towards 1 as if by this many ordinary texts.
+BURST_PRIOR = 5
 
 
 class Bags(NamedTuple):
@@ -36,6 +38,8 @@ class Features:
     bags: Bags
     counts: np.ndarray
     """About how many texts have each."""
+    bursts: np.ndarray
+    """Each one's mean amount in a text that has it, over that of all features."""
     kinds: np.ndarray
     keys: np.ndarray
     """Of words and n-grams."""
@@ -70,6 +74,15 @@ def _fill_bags(symbols: np.ndarray, bounds: np.ndarray, word_of: np.ndarray, emp
 
 
 @kernel()
+def _counts_and_totals(features: np.ndarray, amounts: np.ndarray, length: int) -> np.ndarray:
+    sums = np.zeros((length, 2), np.int64)
+    for at in range(len(features)):
+        sums[features[at], 0] += 1
+        sums[features[at], 1] += amounts[at]
+    return sums.T
+
+
+@kernel()
 def _renumber(numbers: np.ndarray, new: np.ndarray) -> None:
     for at in range(len(numbers)):
         numbers[at] = new[numbers[at]]
@@ -100,10 +113,12 @@ def find_features(texts: Sequence[str], opening: float) -> Features:
     bounds, features, amounts = np.zeros_like(words.bounds), np.empty(room, np.uint32), np.empty(room, np.uint8)
     _fill_bags(words.tokens, words.bounds, word_of, emphasis_by_position(opening), (bounds, features, amounts))
     features, amounts = features[: bounds[-1]], amounts[: bounds[-1]]
-    counts = tally(features, len(word_of))
+    counts, totals = _counts_and_totals(features, amounts, len(word_of))
+    usual_amount = totals.sum() / len(features)
     gram_keys, owners, grams = _shared_grams(words, shared, counts[:word_count] <= max(COMMON * len(texts), 20))
 
-    counts = np.concatenate([counts, np.bincount(grams, counts[owners], len(gram_keys))])
+    counts, totals = (np.append(own, np.bincount(grams, own[owners], len(gram_keys))) for own in (counts, totals))
+    bursts = (totals / usual_amount + BURST_PRIOR) / (counts + BURST_PRIOR)
     rarity = (255 - 6 * np.log2(counts + 1)).astype(np.uint8)
     rarity[0] = 0
     order = np.argsort(rarity, kind="stable")
@@ -123,6 +138,7 @@ def find_features(texts: Sequence[str], opening: float) -> Features:
     return Features(
         Bags(bounds, features, amounts, gram_bounds, np.pad(grams, (0, WHOLE_LANES))),
         counts[order],
+        bursts.astype(np.float32)[order],
         np.repeat(np.array([WORD, PAIR, GRAM], np.uint8), [word_count, len(pairs), len(gram_keys)])[order],
         spread(words.facts[:, KEY], 0) | spread(gram_keys, len(word_of)),
         spread(new[pairs], word_count),

@@ -39,18 +39,15 @@ def train(
         scratch["features"] = find_features(texts, options["opening"])
     features, is_final = scratch["features"], len(rows) == len(texts)
     scarcity = min(max(math.sqrt(SCARCE_CLASS * labels.classes / len(rows)), 1), MOST_SCARCITY)
-    options = _for_size(options, len(rows), labels.classes, scarcity)
-    passes, visited = options["passes"], rows
-    if is_final and "duals" in scratch:
-        # It goes on from the last trial, for as long as that trial's held-out texts need.
-        most = 0.5 if labels.classes <= FEW_CLASSES else 1
-        passes = math.ceil(passes * min(most, 4 * (1 - len(scratch["trained"]) / len(rows))))
+    options, visited, unseen = _for_size(options, len(rows) / labels.classes), rows, None
+    if is_final and "duals" in scratch:  # It goes on from the last trial.
+        unseen = 1 - len(scratch["trained"]) / len(rows)
         if len(rows) > MANY_TEXTS:  # Among so many, the texts that needed no pull add nothing.
             is_settled = np.isin(rows, scratch["trained"]) & (scratch["duals"].counts == 0)
             visited = rows[~is_settled]
-    else:
-        # A trial starts afresh, or its held-out texts would leak in.
+    else:  # A trial starts afresh, or its held-out texts would leak in.
         scratch["duals"], scratch["trained"] = Duals.at_rest(labels), rows
+    passes = _passes(options["passes"], len(rows), labels.classes, scarcity, unseen)
     seen, scales, weights = weigh(features, labels, rows, options, scarcity)
     trusted = scales * np.sqrt(trust(seen))
     solve(features.bags, labels, visited, trusted, options["cost"], passes, scratch["duals"], weights)
@@ -67,14 +64,21 @@ def train(
     )
 
 
-def _for_size(options: Options, texts: int, classes: int, scarcity: float) -> Options:
-    plenty = min(texts / classes / USUAL_CLASS, MOST_PLENTY)
+def _for_size(options: Options, texts_a_class: float) -> Options:
+    plenty = min(texts_a_class / USUAL_CLASS, MOST_PLENTY)
     return {
         **options,
         "pairs": options["pairs"] * plenty**PAIRS_POWER,
         "grams": options["grams"] * max(plenty, SCARCE_CLASS / USUAL_CLASS) ** GRAMS_POWER,
-        "passes": max(round(options["passes"] * min(math.sqrt(MANY_TEXTS / texts), scarcity)), 1),
     }
+
+
+def _passes(usual: int, texts: int, classes: int, scarcity: float, unseen: float | None) -> int:
+    """A solver that has a start, from all but the share `unseen` of the texts, runs only as long as those need."""
+    afresh = max(round(usual * min(math.sqrt(MANY_TEXTS / texts), scarcity)), 1)
+    if unseen is None:
+        return afresh
+    return math.ceil(afresh * min(0.5 if classes <= FEW_CLASSES else 1, 4 * unseen))
 
 
 def _fitted(build: Callable[[int], bytes], most: int, max_bytes: int) -> bytes:

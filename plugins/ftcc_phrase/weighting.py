@@ -15,7 +15,7 @@ from ftcc_phrase.tokens import ONE, ZERO
 # number of cells in any case, and up to the second while their features have a text for every few classes.
 FREE_DENSE_CELLS, MOST_DENSE_CELLS, CLASSES_A_TEXT = 8_000_000, 48_000_000, 4
 # Chosen by cross-validation on training texts. docs/how-it-works.md gives the formula.
-IDF_BASE, IDF_POWER, SPREAD_FLOOR, SPREAD_PRIOR = 1.0, 0.6, 0.03, 2.0
+IDF_BASE, IDF_POWER, SPREAD_FLOOR, SPREAD_PRIOR, BURST_POWER = 1.0, 0.6, 0.03, 2.0, -0.6
 # Sets how fast `trust` grows with a feature's texts.
 OWN_SHARE, TRUST_PRIOR = 0.75, 1.25
 # The start of a text carries each class's prior. That matters more where a class stands or falls by itself, so with
@@ -130,7 +130,8 @@ def weigh(
     idf = IDF_BASE + np.maximum(float(np.log(len(texts))) - logs, 0)
     by_kind, fewest = np.empty(3, np.float32), np.empty(3, np.float32)
     by_kind[[WORD, PAIR, GRAM]], fewest[[WORD, PAIR, GRAM]] = [1, options["pairs"], options["grams"]], [1, 2, 2]
-    scales = idf**IDF_POWER * gathering ** options["focus"] * by_kind[features.kinds] * (seen >= fewest[features.kinds])
+    scales = idf**IDF_POWER * gathering ** options["focus"] * features.bursts**BURST_POWER
+    scales *= by_kind[features.kinds] * (seen >= fewest[features.kinds])
     usual_norm = np.sqrt((seen * scales**2).sum() / len(texts))
     scales[0] = MULTI_LABEL_START_SHARE * usual_norm if labels.multi_label else START_SCALE
     return seen, scales.astype(np.float32), weights
