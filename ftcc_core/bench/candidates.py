@@ -14,7 +14,10 @@ from ftcc_core.plugin.options import Option
 from ftcc_core.plugin.registry import DEFAULT_MEMBER, load_plugin
 
 DEFAULT = Cell((DEFAULT_MEMBER,))
-REPRESENTATIONS = [{"unit": "words"}, {"stop_words": "en"}, {"unit": "characters"}]
+BY_CHARACTERS = {"unit": "characters"}
+REPRESENTATIONS = [{"unit": "words"}, {"stop_words": "en"}, BY_CHARACTERS]
+# Alone it seldom beats the default. But its mistakes are other ones, so it helps where another compressor does.
+SECOND_VIEW = with_options(DEFAULT_MEMBER, BY_CHARACTERS)
 STEP = 2
 LEAST_SHARD_KB = 30
 SHARDS_A_CLASS = 8
@@ -64,9 +67,10 @@ def _sharded(name: str, kilobytes: int) -> str:
 
 def offspring(promising: Sequence[Cell]) -> list[Cell]:
     """Joins what helped, given the best first: changes merged into one member, and members into ensembles."""
-    members = list(dict.fromkeys(member for cell in promising for member in cell.members if member != DEFAULT_MEMBER))
-    changed = [member for member in members if split_member(member)[0] == DEFAULT_MEMBER]
-    others = [member for member in members if member not in changed]
+    leaders = dict.fromkeys(cell.members[0] for cell in promising if cell.members[0] != DEFAULT_MEMBER)
+    members = dict.fromkeys(member for cell in promising for member in cell.members)
+    changed = [member for member in leaders if split_member(member)[0] == DEFAULT_MEMBER]
+    others = [member for member in members if split_member(member)[0] != DEFAULT_MEMBER]
     merged = changed[:1] or [DEFAULT_MEMBER]
     for member in changed[1:3]:
         merged.append(with_options(merged[-1], split_member(member)[1]))
@@ -75,5 +79,6 @@ def offspring(promising: Sequence[Cell]) -> list[Cell]:
         tuple(changed[:2]),
         (merged[-1], *others[:1]),
         (merged[0], *others[:2]),
+        *((leader, SECOND_VIEW, other) for other in others[:1] for leader in (DEFAULT_MEMBER, merged[-1])),
     ]
-    return [Cell(group) for group in dict.fromkeys(groups) if group]
+    return list(dict.fromkeys(Cell(tuple(dict.fromkeys(group))) for group in groups if group))
