@@ -10,6 +10,9 @@ import numpy as np
 
 from ftcc_core.kernels import kernel, step
 
+# In a crowd, a class must pass many others to win, so the squared margin shrinks by this power of the leader's rivals.
+CROWD_POWER, LARGEST_CROWD = -0.3, 32
+
 
 class Classes(NamedTuple):
     """Class `c` has `counts[c]` dictionaries from `firsts[c]` on. Its sizes are multiplied by `factors[c]`."""
@@ -97,7 +100,10 @@ def settle(texts: np.ndarray, standings: Standings, classes: Classes, doubts: Do
     variances = np.empty(len(classes.counts))
     for text in texts:
         _estimate(standings, text, classes, doubts.errors, doubts.spread, variances)
-        left = _drop_far_behind(standings.sizes[text], variances, doubts.tolerances[text], standings.live[text])
+        sizes, live, tolerance = standings.sizes[text], standings.live[text], doubts.tolerances[text]
+        left = _drop_far_behind(sizes, variances, tolerance, live)
+        if left > 2:
+            left = _drop_far_behind(sizes, variances, tolerance * min(left - 1, LARGEST_CROWD) ** CROWD_POWER, live)
         standings.playing[text] = left > (0 if is_first else 1)
 
 

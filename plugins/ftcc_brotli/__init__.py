@@ -18,12 +18,8 @@ TAIL = _LETTERS + b"".join(b"senatorial"[i % 3 :][: i % 8] + _LETTERS[i % 5 :][:
 def describe() -> Description:
     return Description(
         summary="Brotli with a shared dictionary.",
-        options=[
-            # Below 5, brotli ignores an attached dictionary.
-            Option("level", int, 5, "Brotli's quality: how hard to search for matches.", low=5, high=11),
-            # Its compressions cost the most, so it drops classes sooner.
-            Option("margin", float, 2.0, "As for the other codecs.", low=0, high=100, choices=("off",)),
-        ],
+        # Below 5, brotli ignores an attached dictionary.
+        options=[Option("level", int, 5, "Brotli's quality: how hard to search for matches.", low=5, high=11)],
         thread_safe=True,
         library=f"brotli {brotli.__version__}, {'attached dictionary' if ATTACHED else 'dictionary as a prefix'}",
     )
