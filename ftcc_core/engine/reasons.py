@@ -57,7 +57,8 @@ def member_reasons(ensemble: Ensemble, text: str, label: int, rival: int) -> lis
             if bits
         ]
         shifts = ensemble.rule.offsets[decision.SHIFT] * (not ensemble.rule.multi_label)
-        estimates = member.sizes([seen])[0, : len(shifts)]  # As in the decision, which may have skipped some work.
+        # As in the decision, where a sharded member may have skipped some work.
+        estimates = (sizes if member.spec.plugin.joint else member.sizes([seen])[0])[: len(shifts)]
         vote = ensemble.names[(estimates.min() - estimates + shifts).argmax()]
         reasons.append(MemberReason(member.spec.text, vote, weight, float(sizes[rival] - sizes[label]), spans))
     return reasons

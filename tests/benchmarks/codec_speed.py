@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean, geometric_mean
 
 import numpy as np
-from harness import half, log, machine, parser, share
+from harness import half, log, machine, parser, prepare, share
 
 from ftcc_core import Classifier
 from ftcc_core.bench.measure import cpu_seconds, single_calls
@@ -30,8 +30,7 @@ def fitted(member, title, folder):
         model = Classifier(member).fit(*half(title, "train"))
         if path:
             model.save(path)
-    # These prepare every dictionary and the forecast's table, as the peer prepares its own in `fit`.
-    model.sizes(["a text"])
+    prepare(model.ensemble_.members)
     model.classify("a text")
     return model
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
-from harness import half, log, parser, publish
+from harness import half, log, parser, prepare, publish
 
 from ftcc_core import Classifier
 from ftcc_core.bench.peers import make_peer
@@ -53,9 +53,7 @@ def measure(name, given):
     few = test.take(sample_rows(len(test.texts), TIMED_TEXTS))
     published = make_peer("published")
     published.fit(*train)
-    for each in trained:  # These prepare every dictionary and the forecasts' tables, as the peer does its own in `fit`.
-        each.member.exact_sizes(["a text"])
-        each.member.sizes(["a text"])
+    prepare(learned.members)
     ratio = seconds(published.predict, few.texts) / seconds(as_model(learned, 1).predict, few.texts)
     accuracies = [right(alone), right(learned), right(average)]
     return alone.members[0].spec.text, [*accuracies, skipped - unskipped], ratio

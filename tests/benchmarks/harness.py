@@ -67,6 +67,13 @@ class Runs:
         return self.cache / hashlib.sha256(b"".join(sources)).hexdigest()[:16]
 
 
+def prepare(members):
+    """Prepares every dictionary and each forecast's table, as the published method prepares its own in `fit`."""
+    for member in members:
+        member.exact_sizes(["a text"])
+        member.sizes(["a text"])
+
+
 def parser(description):
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("sets", nargs="*", default=SETS, help=f"folders of {DATA} (default: 14 sets)")
