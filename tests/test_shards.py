@@ -14,6 +14,7 @@ from conftest import TOPICS, make_texts
 from ftcc_core import Classifier, Description, OptionError, PluginError, hookimpl, register_plugin
 from ftcc_core.demo import read_tickets, split
 from ftcc_core.engine.sharded import ShardedMember
+from ftcc_core.engine.spec import MemberSpec
 
 CODECS = ["zstd", "brotli", "lz4", "gzip"]
 pytestmark = pytest.mark.usefixtures("own_plugins")
@@ -235,6 +236,31 @@ def test_a_class_added_later_is_always_compressed(many):
     assert np.array_equal(member_of(model).sizes(texts)[:, weather], model.sizes(texts)[0][:, weather])
 
 
+def among_common_words(texts, labels):
+    """Adds words that all classes share, of which a long dictionary has more than a short one."""
+    words = [f"{zlib.crc32(bytes(number)):x}" for number in range(1, 1500)]
+    random = np.random.default_rng(len(texts))
+    return [f"{text} {' '.join(random.choice(words, 3))}" for text in texts], labels
+
+
+@pytest.mark.parametrize("codec", ["lz4", "gzip"])
+@pytest.mark.parametrize("name", ["weather", "login"])
+def test_a_small_class_added_or_replaced_later_is_found_and_leaves_the_others_be(codec, name, many):
+    topic = {name: "rain storm sunny cloudy forecast thunder breeze"}
+    others = {label: words for label, words in TOPICS.items() if label != name}
+    model = Classifier(f"{codec}:shard=30KB").fit(*among_common_words(*many))
+    model.update(*among_common_words(*make_texts(6, topics=topic)), replace=True)
+    assert model.score(*among_common_words(*make_texts(50, seed=3, topics=topic))) > 0.75
+    assert model.score(*among_common_words(*make_texts(50, seed=3, topics=others))) > 0.9
+
+
+def test_replacing_one_of_two_classes_or_both_needs_no_earlier_texts():
+    two = {label: TOPICS[label] for label in ("billing", "login")}
+    model, test = Classifier("gzip").fit(*make_texts(100, topics=two)), make_texts(30, seed=3, topics=two)
+    for topics in ({"login": two["login"]}, two):
+        assert model.update(*make_texts(10, seed=2, topics=topics), replace=True).score(*test) > 0.9
+
+
 def test_only_shortlisted_classes_are_scored(tickets):
     plugin = registered(Bare())
     member, texts = member_of(Classifier("mine:cpc=2").fit(*tickets)), tickets[0][:3]
@@ -289,10 +315,9 @@ def test_a_wrong_result_names_the_plugin_and_the_fault(hook, result, message, ti
 
 def test_a_damaged_layout_is_refused(many):
     member = member_of(Classifier("gzip:cpc=2").fit(*many))
-    needed = member.layout.keys() - {"forecast"}
     junk = ["1", -1, float("nan"), True, [], [2, 2], [2, 2, "2"], [7, -2, 1], [10**30] * 3, [float("inf")] * 3]
     layouts = [member.layout | {name: value} for name in member.layout for value in junk]
-    layouts += [{key: value for key, value in member.layout.items() if key != name} for name in needed]
+    layouts += [{key: value for key, value in member.layout.items() if key != name} for name in member.layout]
     forecast = member.layout["forecast"]
     layouts += [
         member.layout | {"forecast": [*forecast[:place], value, *forecast[place + 1 :]]}
@@ -302,3 +327,5 @@ def test_a_damaged_layout_is_refused(many):
     for layout in [*layouts, member.layout | {"counts": [2, 2, 3]}, None]:
         with pytest.raises(ValueError, match=r"do not fit|out of range"):
             ShardedMember(member.spec, 3, member.dictionaries, layout)
+    with pytest.raises(ValueError, match="do not fit"):
+        ShardedMember(MemberSpec.parse("gzip:cpc=2,margin=off"), 3, member.dictionaries, member.layout)

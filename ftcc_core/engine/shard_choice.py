@@ -11,7 +11,7 @@ from ftcc_core.engine.handicaps import Handicapped, with_handicaps, without_hand
 from ftcc_core.engine.member import to_bytes
 from ftcc_core.engine.scorer import Scorer
 from ftcc_core.engine.shard_training import flatten, size_bound, stated_reach, train_each_class
-from ftcc_core.engine.shards import joined_length
+from ftcc_core.engine.shards import has_handicaps, joined_length, may_skip
 from ftcc_core.engine.spec import MemberSpec
 from ftcc_core.errors import OptionError
 from ftcc_core.progress import task
@@ -26,7 +26,7 @@ LARGEST_TRIED_UNPREPARED = 32_000
 TRIAL_TEXTS_UNPREPARED = 200
 PROGRESS_TEXTS = 250
 FEWEST_PROBES, MOST_PROBES = 30, 400
-# With fewer dictionaries, a forecast would cost about as much as it spares.
+# With fewer dictionaries there is little to spare, so all are scored and the sizes stay exact.
 FEWEST_TO_FORECAST = 4
 # Smaller shards are slower. For twice the compressions, they must lower the error by 7%.
 PRICE_OF_WORK = 0.1
@@ -127,15 +127,15 @@ class Trials:
     def _forecast(self, scorer: Scorer, held: np.ndarray) -> Forecast | None:
         """With several labels a text, any class may be among the answers, so none is dropped."""
         corpus, rows = self._corpus, held[:: -(-len(held) // MOST_PROBES)]
-        if corpus.labels.multi_label or self._spec.options["margin"] == "off" or not corpus.has_held_out:
+        if corpus.labels.multi_label or not may_skip(self._spec.options) or not corpus.has_held_out:
             return None
         if len(rows) < FEWEST_PROBES or len(scorer.dictionaries) < FEWEST_TO_FORECAST:
             return None
         return Forecast.fit(scorer.probe(self._texts(rows), corpus.truth(rows), self._n_jobs))
 
     def _handicapped(self, sizes: np.ndarray, truth: np.ndarray) -> Handicapped:
-        options, corpus = self._spec.options, self._corpus
-        if options["handicaps"] and not options["cpc"] and not corpus.labels.multi_label and corpus.has_held_out:
+        corpus = self._corpus
+        if has_handicaps(self._spec.options) and not corpus.labels.multi_label and corpus.has_held_out:
             return with_handicaps(sizes, truth, self._lengths)
         return without_handicaps(sizes, truth)
 

@@ -10,9 +10,11 @@ from ftcc_core.engine.corpus import Corpus
 from ftcc_core.engine.forecast import Forecast
 from ftcc_core.engine.handicaps import LARGEST_HANDICAP, expected_handicaps
 from ftcc_core.engine.member import Member, to_bytes
+from ftcc_core.engine.newcomers import measured_handicaps
 from ftcc_core.engine.scorer import Scorer
 from ftcc_core.engine.shard_choice import Trials
 from ftcc_core.engine.shard_training import TrainedClass, class_budgets, flatten, train_each_class
+from ftcc_core.engine.shards import has_handicaps, may_skip
 from ftcc_core.engine.spec import MemberSpec
 
 
@@ -25,9 +27,8 @@ class ShardedMember(Member):
 
     def __init__(self, spec: MemberSpec, classes: int, dictionaries: list[bytes], layout: dict[str, Any]) -> None:
         super().__init__(spec, classes, dictionaries, layout)
-        _check_layout(layout, classes, len(dictionaries))
-        skips = layout.get("forecast") is not None and spec.options["margin"] != "off"
-        self._forecast = Forecast.from_state(layout["forecast"], classes) if skips else None
+        _check_layout(layout, classes, len(dictionaries), may_skip(spec.options))
+        self._forecast = None if layout["forecast"] is None else Forecast.from_state(layout["forecast"], classes)
         self._scorer = Scorer(spec, dictionaries, layout["counts"], layout["handicaps"])
 
     @classmethod
@@ -54,7 +55,13 @@ class ShardedMember(Member):
         expected = expected_handicaps(np.array(known), np.array(self.layout["lengths"]), lengths).round(5).tolist()
         handicaps = [expected[index] if source is None else known[source] for index, source in enumerate(kept)]
         forecast = self._forecast and self._forecast.for_classes(kept).state()
-        return self._assemble(self.spec, trained, self.layout | {"handicaps": handicaps, "forecast": forecast})
+        member = self._assemble(self.spec, trained, self.layout | {"handicaps": handicaps, "forecast": forecast})
+        has_probes = self.spec.plugin.description.keeps_text and len(classes) < len(kept)
+        if not (classes and has_probes and has_handicaps(self.spec.options)):
+            return member
+        text_bytes = int(np.median([len(text) for texts in classes.values() for text in texts]))
+        handicaps = measured_handicaps(self, member, kept, text_bytes)
+        return self._assemble(self.spec, trained, member.layout | {"handicaps": handicaps})
 
     def retrained(self, kept: list[int | None], corpus: Corpus, n_jobs: int) -> tuple[Self, np.ndarray]:
         """Like `revised`, given all the data, and with held-out sizes as from `train`. `kept` omits a reference."""
@@ -95,7 +102,7 @@ class ShardedMember(Member):
         return notes
 
 
-def _check_layout(layout: Any, classes: int, dictionaries: int) -> None:
+def _check_layout(layout: Any, classes: int, dictionaries: int, may_forecast: bool) -> None:
     def fits(value: Any, kind: type, low: float, high: float = 2**62) -> bool:
         return type(value) is kind and low <= value <= high  # type: ignore[operator]
 
@@ -111,7 +118,8 @@ def _check_layout(layout: Any, classes: int, dictionaries: int) -> None:
         and one_a_class("unused", int, 0)
         and one_a_class("handicaps", float, -LARGEST_HANDICAP, LARGEST_HANDICAP)
         and fits(layout.get("shard"), int, 1)
-        and "budget" in layout
+        and layout.keys() >= {"budget", "forecast"}
+        and (layout["forecast"] is None or may_forecast)
         and (layout["budget"] is None or fits(layout["budget"], int, 0))
     ):
         raise ValueError("a member's shards do not fit its classes and dictionaries")

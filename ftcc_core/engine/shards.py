@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ftcc_core.plugin.options import Option, byte_count
+from ftcc_core.plugin.options import Option, Options, byte_count
 
 SMALLEST_DICTIONARY = 16
 SMALLEST_SHARD = 256
@@ -48,6 +48,14 @@ SHARD_OPTIONS = [
 ]
 
 Shard = list[bytes]
+
+
+def has_handicaps(options: Options) -> bool:
+    return bool(options["handicaps"]) and not options["cpc"]
+
+
+def may_skip(options: Options) -> bool:
+    return bool(options["margin"] != "off")
 
 
 def joined_length(texts: Sequence[bytes]) -> int:
