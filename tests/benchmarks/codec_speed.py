@@ -1,12 +1,11 @@
 """Runs the codec members beside the published method: accuracy, speed, what rounds cost, and what two threads give."""
 
-import time
 from functools import partial
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
 import numpy as np
-from harness import half, log, machine, parser, prepare, share
+from harness import half, log, machine, parser, prepare, share, two_thread_gain
 
 from ftcc_core import Classifier
 from ftcc_core.bench.measure import cpu_seconds, single_calls
@@ -66,17 +65,7 @@ def rounds(models, title, test):
 
 
 def threads(models, title, test):
-    """Times as fast on two threads as on one, by the wall clock: the best of three runs each."""
-    figures = {}
-    for member, model in models:
-        best = {}
-        for n_jobs in (1, 2) * 3:
-            model.set_params(n_jobs=n_jobs)
-            start = time.perf_counter()
-            model.predict(test.texts)
-            best[n_jobs] = min(time.perf_counter() - start, best.get(n_jobs, np.inf))
-        figures[f"{member}, x"] = best[1] / best[2]
-    return figures
+    return {f"{member}, x": two_thread_gain(model, test.texts, 3) for member, model in models}
 
 
 def summary(column, values):

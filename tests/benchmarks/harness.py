@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
@@ -72,6 +73,17 @@ def prepare(members):
     for member in members:
         member.exact_sizes(["a text"])
         member.sizes(["a text"])
+
+
+def two_thread_gain(model, texts, runs):
+    """Times as fast on two threads as on one, by the wall clock. They take turns, so a busy spell hits both."""
+    seconds = {1: [], 2: []}
+    for n_jobs in (1, 2) * runs:
+        model.set_params(n_jobs=n_jobs)
+        start = time.perf_counter()
+        model.predict(texts)
+        seconds[n_jobs].append(time.perf_counter() - start)
+    return min(seconds[1]) / min(seconds[2])
 
 
 def parser(description):

@@ -4,11 +4,11 @@ import multiprocessing
 import random
 import re
 import string
-import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import geometric_mean
 
-from harness import half, log, parser, publish, share
+from harness import half, log, parser, publish, share, two_thread_gain
 
 from ftcc_core import Classifier
 from ftcc_core.bench.measure import cpu_seconds
@@ -65,17 +65,14 @@ def measure(load, *arguments):
     return [f"{len(train[0]):,}", f"{len(model.classes_):,}", *sizes, share(model.score(*test))]
 
 
-def gain_from_two_threads(name):
+def gains_from_two_threads(name):
+    """On the test half, and on copies of it that make 30 million characters."""
     model, texts = Classifier().fit(*half(name, "train")), half(name, "test").texts
-    texts = texts * (30_000_000 // sum(map(len, texts)) + 1)
-    one, two = (
-        min(timeit.repeat(lambda jobs=jobs: model.set_params(n_jobs=jobs).predict(texts), number=1)) for jobs in (1, 2)
-    )
-    return f"{one / two:.2f}x on {name}"
+    return [two_thread_gain(model, texts * copies, 7) for copies in (1, 30_000_000 // sum(map(len, texts)) + 1)]
 
 
 if __name__ == "__main__":
-    write, rows = parser(__doc__).parse_args().write, []
+    given, rows = parser(__doc__).parse_args(), []
     for title, case in CASES.items():
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             rows.append([title, *pool.submit(measure, *case).result()])
@@ -83,5 +80,12 @@ if __name__ == "__main__":
     table = markdown_table(
         ["Data", "Texts", "Classes", "Text, MB", "Fit, s", "Peak, MB", "Model, MB", "Accuracy"], rows
     )
-    gains = ", ".join(map(gain_from_two_threads, ["imdb", "20news", "r8", "ag_news", "banking77"]))
-    publish("scale", f"{table}\n\nIn `predict`, two threads against one give {gains}.", write)
+    small, large = (
+        f"{geometric_mean(gains):.2f}x (least {min(gains):.2f}x)"
+        for gains in zip(*map(gains_from_two_threads, given.sets), strict=True)
+    )
+    threads = (
+        f"In `predict`, as a geometric mean over {len(given.sets)} sets, two threads against one give {large}\n"
+        f"on 30 million characters, and {small} on the test halves, most of which take a few milliseconds."
+    )
+    publish("scale", f"{table}\n\n{threads}", given.write)
