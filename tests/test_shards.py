@@ -273,6 +273,21 @@ def test_only_shortlisted_classes_are_scored(tickets):
     assert member.sizes(()).shape == (0, 3)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_codec_that_adds_nothing_to_phrase_is_not_run(seed):
+    class Random(Bare):
+        @hookimpl
+        def compress(self, data, dictionary):
+            self.compressions += 1
+            return bytes(len(data) + zlib.crc32(dictionary + data, seed) % 8)
+
+    plugin, (train, test) = registered(Random()), split(read_tickets())
+    model = Classifier(["mine:cpc=1", "phrase"]).fit(*train)
+    plugin.compressions = 0
+    assert model.predict(test.texts) == Classifier().fit(*train).predict(test.texts)
+    assert plugin.compressions == 0
+
+
 def test_handicaps_undo_a_class_that_compresses_everything_worse(many):
     class Biased(Bare):
         @hookimpl

@@ -8,14 +8,14 @@ import numpy as np
 from ftcc_core.engine import decision
 from ftcc_core.engine.corpus import Corpus
 from ftcc_core.engine.familiarity import NOTHING_STRANGE, fit_familiarity
-from ftcc_core.engine.logistic import fit_logistic
+from ftcc_core.engine.logistic import brier_scores, fit_logistic
 from ftcc_core.engine.member import Member, text_lengths
 from ftcc_core.engine.rule import Rule
 
 # A scale stays above zero, so that the smallest size wins even where held-out texts show no skill.
 LEAST_SCALE = 1e-3
 WEAK_RIDGE = 1e-3
-# Learned weights start from the best member alone, and move as far as the held-out texts can justify.
+# Learned weights start from one member alone, and move as far as the held-out texts can justify.
 WEIGHT_RIDGE = 10.0
 THRESHOLD_RIDGE = 0.03
 FEWEST_FOR_TAILS = 100
@@ -32,7 +32,9 @@ def fit_rule(
     scores, rarity = _scores(sizes, table, scout, truth.shape[1]), [0.0, 0.0]
     if len(members) > 1 or multi_label:
         fixed = None if voting == "learned" else shares / shares.sum()
-        table[:, decision.WEIGHT], rarity = _fit_weights(scores, truth, corpus, fixed)
+        table[:, decision.WEIGHT], rarity = _fit_weights(scores, truth, corpus, fixed, scout)
+        if fixed is None and scout >= 0 and not _beats_scout(scores, truth, table[:, decision.WEIGHT], scout):
+            table[:, decision.WEIGHT] = np.arange(len(members)) == scout
     judge = scout if scout >= 0 else int(table[:, decision.WEIGHT].argmax())
     lengths = text_lengths([corpus.texts[row] for row in corpus.held_rows])
     blank = members[judge].blank_sizes()
@@ -93,13 +95,14 @@ def _fit_scale(sizes: np.ndarray, truth: np.ndarray, multi_label: bool) -> np.nd
 
 
 def _fit_weights(
-    scores: np.ndarray, truth: np.ndarray, corpus: Corpus, shares: np.ndarray | None
+    scores: np.ndarray, truth: np.ndarray, corpus: Corpus, shares: np.ndarray | None, scout: int
 ) -> tuple[np.ndarray, list[float]]:
     """The members' weights, and the shift by class frequency. With `shares`, only their common factor is fitted."""
     multi_label = corpus.labels.multi_label
     if shares is None:
         hits = np.take_along_axis(truth[None], scores.argmax(axis=2)[..., None], axis=2).sum(axis=(1, 2))
-        prior = (np.arange(len(scores)) == hits.argmax()).astype(np.float64)
+        # Behind a scout, the others borrow its sure answers, so their hits do not show which is best.
+        prior = (np.arange(len(scores)) == (scout if scout >= 0 else hits.argmax())).astype(np.float64)
         ridge, lower = np.full(len(scores), WEIGHT_RIDGE), prior * LEAST_SCALE
     else:
         scores = np.einsum("m,mtc->tc", shares, scores)[None]
@@ -111,6 +114,13 @@ def _fit_weights(
         prior, ridge, lower = np.r_[prior, 0, 0], np.r_[ridge, 1, 1], np.r_[lower, -np.inf, -np.inf]
     fitted = fit_logistic(scores, truth, not multi_label, prior, ridge, lower)
     return fitted[:count] * (1 if shares is None else shares), fitted[count:].tolist() or [0.0, 0.0]
+
+
+def _beats_scout(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray, scout: int) -> bool:
+    """Whether the slow members lower the Brier score by a standard error. Less is not worth their time."""
+    joined = np.einsum("m,mtc->tc", weights, scores)
+    gains = brier_scores(scores[scout], truth) - brier_scores(joined, truth)
+    return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
 
 
 def _fit_tails(rule: Rule, scores: np.ndarray, truth: np.ndarray) -> Rule:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ftcc_core.engine.logistic import brier_scores, softmax
+
 LARGEST_HANDICAP = 0.5
 USUAL_HANDICAP = 0.015
 STEPS = 40
@@ -53,7 +55,7 @@ def _fit(sizes: np.ndarray, truth: np.ndarray, class_bytes: np.ndarray, sharpnes
     scaled = sharpness * _on_one_scale(sizes)
     handicaps = np.zeros(sizes.shape[1])
     for _ in range(STEPS):
-        chances = _chances(scaled * (1 + handicaps))
+        chances = softmax(-scaled * (1 + handicaps))
         stray = handicaps - expected_handicaps(handicaps, class_bytes, class_bytes)
         gradient = ((truth - chances) * scaled).sum(axis=0) + stray / USUAL_HANDICAP**2
         curvature = (chances * (1 - chances) * scaled**2).sum(axis=0) + 1 / USUAL_HANDICAP**2
@@ -66,13 +68,8 @@ def _on_one_scale(sizes: np.ndarray) -> np.ndarray:
     return sizes / np.sqrt(np.maximum(sizes.min(axis=1, keepdims=True), 1))
 
 
-def _chances(costs: np.ndarray) -> np.ndarray:
-    odds = np.exp(costs.min(axis=1, keepdims=True) - costs)
-    return odds / odds.sum(axis=1, keepdims=True)
-
-
 def _best_sharpness(sizes: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
-    """The least Brier score, and the sharpness that gives it. On few texts it is less noisy than accuracy."""
+    """The least Brier score, and the sharpness that gives it."""
     scaled = _on_one_scale(sizes[:, : truth.shape[1]])
     target = truth / np.maximum(truth.sum(axis=1, keepdims=True), 1)
-    return min((float(((_chances(one * scaled) - target) ** 2).sum(axis=1).mean()), one) for one in SHARPNESSES)
+    return min((float(brier_scores(-one * scaled, target).mean()), one) for one in SHARPNESSES)

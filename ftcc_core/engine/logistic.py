@@ -9,6 +9,16 @@ MOST_STEPS = 40
 CLOSE_ENOUGH = 1e-5
 
 
+def softmax(scores: np.ndarray) -> np.ndarray:
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def brier_scores(scores: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """For each text, from its log-odds. On few texts their mean is less noisy than accuracy."""
+    return ((softmax(scores) - target) ** 2).sum(axis=1)
+
+
 def fit_logistic(
     features: np.ndarray, truth: np.ndarray, exclusive: bool, prior: np.ndarray, ridge: np.ndarray, lower: np.ndarray
 ) -> np.ndarray:
