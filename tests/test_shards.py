@@ -273,19 +273,14 @@ def test_only_shortlisted_classes_are_scored(tickets):
     assert member.sizes(()).shape == (0, 3)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_codec_that_adds_nothing_to_phrase_is_not_run(seed):
-    class Random(Bare):
-        @hookimpl
-        def compress(self, data, dictionary):
-            self.compressions += 1
-            return bytes(len(data) + zlib.crc32(dictionary + data, seed) % 8)
-
-    plugin, (train, test) = registered(Random()), split(read_tickets())
-    model = Classifier(["mine:cpc=1", "phrase"]).fit(*train)
+@pytest.mark.parametrize(("scout", "is_run"), [("phrase", False), ("phrase:entries=30", True)])
+def test_a_weak_codec_is_run_only_where_it_adds_more_than_noise(scout, is_run):
+    plugin, (train, test) = registered(Bare()), split(read_tickets())
+    model = Classifier(["mine:cpc=1", scout]).fit(*train)
     plugin.compressions = 0
-    assert model.predict(test.texts) == Classifier().fit(*train).predict(test.texts)
-    assert plugin.compressions == 0
+    labels = model.predict(test.texts)
+    assert (plugin.compressions > 0) == is_run
+    assert (labels != Classifier(scout).fit(*train).predict(test.texts)) == is_run
 
 
 def test_handicaps_undo_a_class_that_compresses_everything_worse(many):
