@@ -254,6 +254,20 @@ def test_a_small_class_added_or_replaced_later_is_found_and_leaves_the_others_be
     assert model.score(*among_common_words(*make_texts(50, seed=3, topics=others))) > 0.9
 
 
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_class_of_short_texts_in_another_script_takes_no_long_ones(codec):
+    def long_texts(count, seed):
+        texts, labels = make_texts(count, seed)
+        fillers = make_texts(12 * count, seed + 1, {"": "note item thing case point"})[0]
+        return [" ".join([text, *fillers[4 * row : 4 * row + 4]]) for row, text in enumerate(texts)], labels
+
+    model, test = Classifier(f"{codec}:shard=20KB").fit(*long_texts(100, 0)), long_texts(30, 5)
+    before, short = model.score(*test), [f"账单{number}错误" for number in range(30)]
+    model.update(short[:20], ["chinese"] * 20)
+    assert model.score(*test) >= before - 0.03
+    assert model.score(short[20:], ["chinese"] * 10) == 1
+
+
 def test_replacing_one_of_two_classes_or_both_needs_no_earlier_texts():
     two = {label: TOPICS[label] for label in ("billing", "login")}
     model, test = Classifier("gzip").fit(*make_texts(100, topics=two)), make_texts(30, seed=3, topics=two)

@@ -10,18 +10,22 @@ from ftcc_core.engine.handicaps import LARGEST_HANDICAP
 from ftcc_core.engine.member import Member
 
 PROBES, MOST_PEERS, LONGEST_PROBE = 64, 9, 2000
+# The gap changes with a text's length. Probes are about as long as the texts that the new class must not take.
+LENGTH_SPREAD = 3
 # The rest comes from the trend among known classes. Closing the whole gap takes too many of their texts.
 MEASURED_SHARE = 0.75
 
 
-def measured_handicaps(old: Member, new: Member, kept: list[int | None], text_bytes: int) -> list[float]:
+def measured_handicaps(old: Member, new: Member, kept: list[int | None], old_texts: int) -> list[float]:
     """`new`'s handicaps, with those of its new classes moved to where foreign texts cost them what they cost others."""
     random, is_new = np.random.default_rng(0), np.array([source is None for source in kept])
     sources = random.permutation([source for source in kept if source is not None])[:MOST_PEERS]
     # One kept class is not enough, since it cannot be its own peer.
     peers = np.isin(np.arange(old.classes), sources) if len(sources) > 1 else np.ones(old.classes, bool)
     owners = np.resize(sources, PROBES)
-    probes = [_stretch(old, owner, min(text_bytes, LONGEST_PROBE), random) for owner in owners]
+    lengths = sum(old.layout["lengths"]) / old_texts * np.geomspace(1 / LENGTH_SPREAD, LENGTH_SPREAD, PROBES)
+    lengths = lengths.clip(1, LONGEST_PROBE).astype(np.int64)
+    probes = [_stretch(old, owner, length, random) for owner, length in zip(owners, lengths, strict=True)]
     foreign = peers & (np.arange(old.classes) != owners[:, None])
     usual = np.median(old.exact_sizes(probes, foreign)[foreign].reshape(PROBES, -1), axis=1, keepdims=True)
     own = new.exact_sizes(probes, np.tile(is_new, (PROBES, 1)))[:, is_new]

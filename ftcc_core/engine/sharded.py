@@ -46,8 +46,11 @@ class ShardedMember(Member):
         settings = {"shard": shard, "budget": budgets and max(budgets), **held.settings}
         return cls._assemble(spec, trained, settings), held.sizes
 
-    def revised(self, kept: list[int | None], new_texts: dict[int, list[str]], n_jobs: int) -> Self:
-        """Its class `i` is this member's class `kept[i]` or, where that is None, is trained on `new_texts[i]`."""
+    def revised(self, kept: list[int | None], new_texts: dict[int, list[str]], old_texts: int, n_jobs: int) -> Self:
+        """Its class `i` is this member's class `kept[i]` or, where that is None, is trained on `new_texts[i]`.
+
+        `old_texts` is how many texts this member was trained on.
+        """
         classes = {index: [to_bytes(text) for text in texts] for index, texts in new_texts.items()}
         trained = self._kept_or_trained(kept, classes, n_jobs)
         known = self.layout["handicaps"]
@@ -59,8 +62,7 @@ class ShardedMember(Member):
         has_probes = self.spec.plugin.description.keeps_text and len(classes) < len(kept)
         if not (classes and has_probes and has_handicaps(self.spec.options)):
             return member
-        text_bytes = int(np.median([len(text) for texts in classes.values() for text in texts]))
-        handicaps = measured_handicaps(self, member, kept, text_bytes)
+        handicaps = measured_handicaps(self, member, kept, old_texts)
         return self._assemble(self.spec, trained, member.layout | {"handicaps": handicaps})
 
     def retrained(self, kept: list[int | None], corpus: Corpus, n_jobs: int) -> tuple[Self, np.ndarray]:

@@ -113,7 +113,7 @@ class Change:
             new_texts: dict[int, list[str]] = {}
             for text, (label,) in zip(member.spec.representation.apply(self.texts), self.groups, strict=True):
                 new_texts.setdefault(number[label], []).append(text)
-            members.append(member.revised(self.kept(names), new_texts, n_jobs))
+            members.append(member.revised(self.kept(names), new_texts, sum(self.old.rule.counts), n_jobs))
         rule = replace(
             self.old.rule, counts=[counts[name] for name in names], blank=self.old.rule.blank[:1] * len(names)
         )
