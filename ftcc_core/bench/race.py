@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.results import Row
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.bench.workbench import Conditions, Failure
+from ftcc_core.engine.gain import Gain
 from ftcc_core.engine.spec import MemberSpec
 from ftcc_core.evaluation.metrics import is_right
 from ftcc_core.progress import Advance
@@ -38,17 +38,6 @@ LEAST_GAIN = 0.003
 # Each further member or representation is many times slower than the default, so it must earn its place.
 PRICE_OF_A_PART = 0.0015
 TIMING_SECONDS = 0.05
-
-
-class Gain(NamedTuple):
-    """A mean difference from the default on the same texts, and its standard error."""
-
-    mean: float
-    error: float
-
-    @classmethod
-    def of(cls, differences: np.ndarray) -> "Gain":
-        return cls(float(differences.mean()), float(differences.std() / math.sqrt(len(differences))))
 
 
 @dataclass

@@ -15,11 +15,12 @@ from ftcc_core.bench.deadline import OutOfTime, finishing_by
 from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import cpu_seconds, single_calls
 from ftcc_core.bench.ours import Ours
-from ftcc_core.bench.race import FOLDS, ROUNDS, TIMING_SECONDS, Gain, Race
+from ftcc_core.bench.race import FOLDS, ROUNDS, TIMING_SECONDS, Race
 from ftcc_core.bench.results import Row
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.classifier import Classifier
 from ftcc_core.engine.corpus import originals
+from ftcc_core.engine.gain import Gain
 from ftcc_core.errors import OptionError
 from ftcc_core.inputs import as_labels, as_texts
 from ftcc_core.plugin.options import byte_count

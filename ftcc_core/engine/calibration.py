@@ -8,6 +8,7 @@ import numpy as np
 from ftcc_core.engine import decision
 from ftcc_core.engine.corpus import Corpus
 from ftcc_core.engine.familiarity import NOTHING_STRANGE, fit_familiarity
+from ftcc_core.engine.gain import Gain
 from ftcc_core.engine.logistic import brier_scores, fit_logistic
 from ftcc_core.engine.member import Member, text_lengths
 from ftcc_core.engine.rule import Rule
@@ -100,9 +101,9 @@ def _fit_weights(
     """The members' weights, and the shift by class frequency. With `shares`, only their common factor is fitted."""
     multi_label = corpus.labels.multi_label
     if shares is None:
-        hits = np.take_along_axis(truth[None], scores.argmax(axis=2)[..., None], axis=2).sum(axis=(1, 2))
         # Behind a scout, the others borrow its sure answers, so their hits do not show which is best.
-        prior = (np.arange(len(scores)) == (scout if scout >= 0 else hits.argmax())).astype(np.float64)
+        start = scout if scout >= 0 else _most_often_right(scores, truth)
+        prior = (np.arange(len(scores)) == start).astype(np.float64)
         ridge, lower = np.full(len(scores), WEIGHT_RIDGE), prior * LEAST_SCALE
     else:
         scores = np.einsum("m,mtc->tc", shares, scores)[None]
@@ -116,11 +117,16 @@ def _fit_weights(
     return fitted[:count] * (1 if shares is None else shares), fitted[count:].tolist() or [0.0, 0.0]
 
 
+def _most_often_right(scores: np.ndarray, truth: np.ndarray) -> int:
+    hits = np.take_along_axis(truth[None], scores.argmax(axis=2)[..., None], axis=2).sum(axis=(1, 2))
+    return int(hits.argmax())
+
+
 def _beats_scout(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray, scout: int) -> bool:
     """Whether the slow members lower the Brier score by a standard error. Less is not worth their time."""
     joined = np.einsum("m,mtc->tc", weights, scores)
-    gains = brier_scores(scores[scout], truth) - brier_scores(joined, truth)
-    return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
+    gain = Gain.of(brier_scores(scores[scout], truth) - brier_scores(joined, truth))
+    return gain.mean > gain.error
 
 
 def _fit_tails(rule: Rule, scores: np.ndarray, truth: np.ndarray) -> Rule:

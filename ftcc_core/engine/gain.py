@@ -1,0 +1,17 @@
+"""By how much one model does better than another on the same texts."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Gain(NamedTuple):
+    """A mean difference, and its standard error."""
+
+    mean: float
+    error: float
+
+    @classmethod
+    def of(cls, differences: np.ndarray) -> "Gain":
+        return cls(float(differences.mean()), float(differences.std() / math.sqrt(len(differences))))
