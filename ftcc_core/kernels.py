@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numba
 from numba.core import event
+
+from ftcc_core.kernel_cache import KernelCache
 
 
 class _CompileNotice(event.Listener):
@@ -26,11 +27,11 @@ event.register("numba:compile", _CompileNotice())
 
 def kernel(**settings: Any) -> Callable[[Callable[..., Any]], Any]:
     """Like `numba.njit`: it releases the GIL, and is cached on disk where a cache folder is writable."""
+    settings = {"nogil": True, "error_model": "numpy", **settings}
 
     def compiled(function: Callable[..., Any]) -> Any:
-        dispatcher = numba.njit(**{"nogil": True, "error_model": "numpy", **settings})(function)
-        with suppress(RuntimeError):
-            dispatcher.enable_caching()
+        dispatcher: Any = numba.njit(**settings)(function)
+        dispatcher._cache = KernelCache(function, settings)
         return dispatcher
 
     return compiled
