@@ -4,26 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ftcc_core.errors import DataError, FtccError, FtccWarning, ModelError, OptionError, PluginError
-from ftcc_core.plugin.codec import window_dictionary
-from ftcc_core.plugin.codec_native import BatchCoder, CLibrary
+from ftcc_core.native.codecs import BatchCoder, CLibrary
 from ftcc_core.plugin.hookspec import API_VERSION, Description, LabelMatrix, Phrases, hookimpl
 from ftcc_core.plugin.options import Option, Options, byte_count
 from ftcc_core.plugin.registry import plugin_names, register_plugin
+from ftcc_core.toolkit.codec import window_dictionary
 
 if TYPE_CHECKING:
-    from ftcc_core.answers import Decision, Decisions
     from ftcc_core.bench.benchmarking import benchmark
     from ftcc_core.bench.sources import load_dataset
     from ftcc_core.bench.splits import Dataset
-    from ftcc_core.bench.tuning import tune
     from ftcc_core.classifier import Classifier
-    from ftcc_core.engine.reasons import Explanation
     from ftcc_core.evaluation.bands import Distillation, distill
     from ftcc_core.evaluation.evaluate import Evaluation, evaluate
     from ftcc_core.evaluation.phrases import telling_phrases
-    from ftcc_core.kernels import kernel, step
-    from ftcc_core.plugin.checks import check_plugin
+    from ftcc_core.model.answers import Decision, Decisions
+    from ftcc_core.model.reasons import Explanation
+    from ftcc_core.native.kernels import kernel, step
     from ftcc_core.report.pages import write_evaluation_report, write_report
+    from ftcc_core.toolkit.checks import check_plugin
+    from ftcc_core.tuning.search import tune
 
 __all__ = [
     "API_VERSION",
@@ -70,21 +70,21 @@ _LAZY = {
     "benchmark": "bench.benchmarking",
     "load_dataset": "bench.sources",
     "Dataset": "bench.splits",
-    "tune": "bench.tuning",
+    "tune": "tuning.search",
     "write_evaluation_report": "report.pages",
     "write_report": "report.pages",
     "Classifier": "classifier",
-    "Decision": "answers",
-    "Decisions": "answers",
-    "Explanation": "engine.reasons",
+    "Decision": "model.answers",
+    "Decisions": "model.answers",
+    "Explanation": "model.reasons",
     "Distillation": "evaluation.bands",
     "distill": "evaluation.bands",
     "Evaluation": "evaluation.evaluate",
     "evaluate": "evaluation.evaluate",
     "telling_phrases": "evaluation.phrases",
-    "check_plugin": "plugin.checks",
-    "kernel": "kernels",
-    "step": "kernels",
+    "check_plugin": "toolkit.checks",
+    "kernel": "native.kernels",
+    "step": "native.kernels",
 }
 
 

@@ -8,8 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from ftcc_core import container, model_file
-from ftcc_core.answers import (
+from ftcc_core.data.corpus import Corpus
+from ftcc_core.data.inputs import as_corpus, as_labels, as_texts, check_text
+from ftcc_core.errors import DataError, OptionError
+from ftcc_core.members.sharded.member import ShardedMember
+from ftcc_core.members.spec import MemberSpec
+from ftcc_core.model import container, model_file
+from ftcc_core.model.answers import (
     Decision,
     Decisions,
     Policy,
@@ -20,19 +25,14 @@ from ftcc_core.answers import (
     joined,
     only_of,
 )
-from ftcc_core.atomic import atomic_write
-from ftcc_core.engine.corpus import Corpus
-from ftcc_core.engine.ensemble import Ensemble, Trained, as_seen_by, train_member
-from ftcc_core.engine.reasons import Explanation, member_reasons
-from ftcc_core.engine.sharded import ShardedMember
-from ftcc_core.engine.spec import MemberSpec
-from ftcc_core.engine.training import parse_members, settled_voting, within_budget
-from ftcc_core.engine.updating import ASK, Change
-from ftcc_core.errors import DataError, OptionError
-from ftcc_core.estimator import Estimator, NotFitted
-from ftcc_core.inputs import as_corpus, as_labels, as_texts, check_text
+from ftcc_core.model.ensemble import Ensemble, Trained, as_seen_by, train_member
+from ftcc_core.model.estimator import Estimator, NotFitted
+from ftcc_core.model.reasons import Explanation, member_reasons
+from ftcc_core.model.training import parse_members, settled_voting, within_budget
+from ftcc_core.model.updating import ASK, Change
 from ftcc_core.plugin.options import byte_count
 from ftcc_core.plugin.registry import DEFAULT_MEMBER
+from ftcc_core.support.atomic import atomic_write
 
 
 class Classifier(Estimator):

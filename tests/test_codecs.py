@@ -15,7 +15,7 @@ import ftcc_lz4
 import ftcc_zstd
 from conftest import make_texts
 from ftcc_core import Classifier, CLibrary, PluginError, window_dictionary
-from ftcc_core.engine.spec import MemberSpec
+from ftcc_core.members.spec import MemberSpec
 
 CODECS = ["zstd", "brotli", "lz4", "gzip"]
 SAMPLES = [text.encode() for text in make_texts(150)[0]]

@@ -16,7 +16,7 @@ import ftcc_core
 from conftest import record_install
 from ftcc_core.cli.app import build_app
 from ftcc_core.demo import TICKETS
-from ftcc_core.engine.spec import declared_options
+from ftcc_core.members.spec import declared_options
 from ftcc_core.plugin.hookspec import Compressor
 from ftcc_core.plugin.registry import built_in_names, load_plugin
 

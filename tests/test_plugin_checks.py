@@ -10,8 +10,8 @@ import ftcc_gzip
 import ftcc_phrase
 from ftcc_core import Description, check_plugin, hookimpl, register_plugin
 from ftcc_core.cli.app import run
-from ftcc_core.plugin.checks import CHECKS
 from ftcc_core.plugin.registry import built_in_names
+from ftcc_core.toolkit.checks import CHECKS
 
 pytestmark = pytest.mark.usefixtures("own_plugins")
 

@@ -6,8 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ftcc_core import Classifier, OptionError
+from ftcc_core.data.representation import REPRESENTATION_OPTIONS, Representation
 from ftcc_core.plugin.options import resolve
-from ftcc_core.representation import REPRESENTATION_OPTIONS, Representation
 
 
 def representation(**given):

@@ -13,8 +13,8 @@ import pytest
 from conftest import TOPICS, make_texts
 from ftcc_core import Classifier, Description, OptionError, PluginError, hookimpl, register_plugin
 from ftcc_core.demo import read_tickets, split
-from ftcc_core.engine.sharded import ShardedMember
-from ftcc_core.engine.spec import MemberSpec
+from ftcc_core.members.sharded.member import ShardedMember
+from ftcc_core.members.spec import MemberSpec
 
 CODECS = ["zstd", "brotli", "lz4", "gzip"]
 pytestmark = pytest.mark.usefixtures("own_plugins")

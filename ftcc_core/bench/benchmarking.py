@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ftcc_core import progress
 from ftcc_core.bench.grid import Cell, default_entries, expand
 from ftcc_core.bench.jobs import jobs_for, run_jobs
 from ftcc_core.bench.journal import Journal
@@ -16,7 +15,8 @@ from ftcc_core.bench.results import Results, Row
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.bench.workbench import Conditions, Failure
 from ftcc_core.errors import OptionError
-from ftcc_core.wording import counted
+from ftcc_core.support import progress
+from ftcc_core.support.wording import counted
 
 log = logging.getLogger("ftcc")
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ftcc_core import progress
 from ftcc_core.errors import FtccError
+from ftcc_core.support import progress
 
 # A task is judged by its pace once it has used this share of the time that is left to it.
 PATIENCE = 0.2

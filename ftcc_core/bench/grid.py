@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from ftcc_core.engine.spec import MemberSpec, declared_options, split_member
-from ftcc_core.engine.training import check_voting
 from ftcc_core.errors import FtccWarning, OptionError, PluginError
+from ftcc_core.members.spec import MemberSpec, declared_options, split_member
+from ftcc_core.model.training import check_voting
 from ftcc_core.plugin.registry import DEFAULT_MEMBER, ensemble_members, load_plugin, plugin_names
 
 

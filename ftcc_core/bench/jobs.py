@@ -7,7 +7,7 @@ from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.splits import Split
 from ftcc_core.bench.workbench import Conditions, Failure, Workbench
-from ftcc_core.cluster import map_in_order
+from ftcc_core.support.cluster import map_in_order
 
 
 class Job(NamedTuple):

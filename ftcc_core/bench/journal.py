@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ftcc_core.atomic import atomic_write
 from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import Measurement, Speed
 from ftcc_core.bench.splits import Dataset
-from ftcc_core.engine.spec import MemberSpec
 from ftcc_core.errors import FtccError, FtccWarning
+from ftcc_core.members.spec import MemberSpec
+from ftcc_core.support.atomic import atomic_write
 
 
 def _identity(member: str) -> object:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftcc_core.bench.measure import Contestant
 from ftcc_core.classifier import Classifier
-from ftcc_core.engine.spec import split_member
+from ftcc_core.members.spec import split_member
 
 
 @cache

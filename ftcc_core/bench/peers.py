@@ -14,10 +14,10 @@ import numpy as np
 from ftcc_core.bench.measure import Contestant
 from ftcc_core.bench.scikit_peers import bayes, logistic, neighbours, svm
 from ftcc_core.bench.splits import is_multi_label
-from ftcc_core.engine.spec import split_member
 from ftcc_core.errors import DataError, OptionError
-from ftcc_core.extras import require
+from ftcc_core.members.spec import split_member
 from ftcc_core.plugin.options import Option, resolve
+from ftcc_core.support.extras import require
 
 
 def utf8(text: str) -> bytes:

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ftcc_core.atomic import atomic_write
 from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.errors import OptionError
 from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability, score
+from ftcc_core.support.atomic import atomic_write
+from ftcc_core.support.wording import visible
 from ftcc_core.tables.write import format_by_name, write_records
-from ftcc_core.wording import visible
 
 Z_95 = 1.96
 HEADER = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from ftcc_core.bench.measure import Contestant
 from ftcc_core.bench.splits import is_multi_label
-from ftcc_core.extras import require
+from ftcc_core.support.extras import require
 
 
 def sklearn(name: str, *arguments: Any, **options: Any) -> Any:

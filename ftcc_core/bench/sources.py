@@ -10,13 +10,13 @@ from typing import Any
 
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.bench.trigrams import trigram_task
+from ftcc_core.data.inputs import check_class_count
 from ftcc_core.errors import DataError
-from ftcc_core.extras import require
-from ftcc_core.inputs import check_class_count
+from ftcc_core.support.extras import require
+from ftcc_core.support.wording import listed
 from ftcc_core.tables.labelled import LabelledFile, read_labelled
 from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import InputFormat, Reading, folded
-from ftcc_core.wording import listed
 
 HUB, TRIGRAMS = "hf:", "trigrams:"
 UNLABELLED = -1

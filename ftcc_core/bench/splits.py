@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ftcc_core.engine.corpus import originals
+from ftcc_core.data.corpus import originals
+from ftcc_core.data.inputs import as_labels, as_texts
 from ftcc_core.errors import DataError, OptionError
 from ftcc_core.evaluation.metrics import label_list
-from ftcc_core.inputs import as_labels, as_texts
+from ftcc_core.support.wording import counted, listed
 from ftcc_core.tables.labels import match_labels
-from ftcc_core.wording import counted, listed
 
 TEST_SHARE = 0.2
 

@@ -3,8 +3,8 @@
 import random
 
 from ftcc_core.bench.splits import Labelled
+from ftcc_core.data.words import WORD, pattern
 from ftcc_core.errors import DataError
-from ftcc_core.words import WORD, pattern
 
 TRIES = 20
 

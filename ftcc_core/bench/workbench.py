@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ftcc_core import progress
 from ftcc_core.bench.deadline import finishing_by
 from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import Measurement, cpu_seconds, measure, speed_of
@@ -18,13 +17,14 @@ from ftcc_core.bench.ours import Ours
 from ftcc_core.bench.peers import make_peer
 from ftcc_core.bench.splits import Split
 from ftcc_core.classifier import Classifier
-from ftcc_core.engine.corpus import Corpus
-from ftcc_core.engine.ensemble import Ensemble, Trained, train_member
-from ftcc_core.engine.spec import MemberSpec
-from ftcc_core.engine.training import settled_voting
+from ftcc_core.data.corpus import Corpus
+from ftcc_core.data.inputs import as_corpus
 from ftcc_core.errors import FtccError
 from ftcc_core.evaluation.metrics import label_list
-from ftcc_core.inputs import as_corpus
+from ftcc_core.members.spec import MemberSpec
+from ftcc_core.model.ensemble import Ensemble, Trained, train_member
+from ftcc_core.model.training import settled_voting
+from ftcc_core.support import progress
 
 CHUNK_TEXTS = 500
 

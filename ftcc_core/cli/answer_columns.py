@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ftcc_core.progress import unwatched, watched_by
+from ftcc_core.support.progress import unwatched, watched_by
 from ftcc_core.tables.layout import Columns
 from ftcc_core.tables.values import spelled
 from ftcc_core.tables.write import OutputFormat

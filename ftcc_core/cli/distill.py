@@ -18,8 +18,8 @@ from ftcc_core.cli.common import (
 )
 from ftcc_core.cli.terminal import say, show, show_json, show_table
 from ftcc_core.errors import DataError
+from ftcc_core.support.wording import counted
 from ftcc_core.tables.reading import Reading
-from ftcc_core.wording import counted
 
 if TYPE_CHECKING:
     from ftcc_core.evaluation.bands import Corner

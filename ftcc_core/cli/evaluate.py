@@ -20,9 +20,9 @@ from ftcc_core.cli.common import (
 from ftcc_core.cli.terminal import say, show, show_json, show_table
 from ftcc_core.cli.training import when_unsure
 from ftcc_core.errors import DataError, OptionError
+from ftcc_core.support.wording import counted, listed, shortened
 from ftcc_core.tables.labels import match_labels
 from ftcc_core.tables.reading import Reading
-from ftcc_core.wording import counted, listed, shortened
 
 if TYPE_CHECKING:
     from ftcc_core.evaluation.evaluate import Evaluation, Thresholds
@@ -53,7 +53,7 @@ def evaluate(
     from msgspec import to_builtins
 
     from ftcc_core.evaluation.evaluate import evaluate as evaluated
-    from ftcc_core.model_file import plain
+    from ftcc_core.model.model_file import plain
 
     if (output or per_class or fallback is not None) and not (output and precision is not None):
         raise OptionError("To keep thresholds in a model, give both --precision and -o.")

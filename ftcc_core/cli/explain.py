@@ -10,14 +10,14 @@ from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model, read_toget
 from ftcc_core.cli.terminal import show, show_drawn, show_json, show_table
 from ftcc_core.cli.training import when_unsure
 from ftcc_core.errors import OptionError
+from ftcc_core.support.wording import visible
 from ftcc_core.tables.reading import Reading
-from ftcc_core.wording import visible
 
 if TYPE_CHECKING:
     from rich.text import Text
 
     from ftcc_core.classifier import Classifier
-    from ftcc_core.engine.reasons import Explanation, Span
+    from ftcc_core.model.reasons import Explanation, Span
 
 # A span is left unmarked if it has less than this share of the strongest one's bits.
 FAINT = 0.1
@@ -44,7 +44,7 @@ def explain(
     from msgspec import to_builtins
 
     from ftcc_core.evaluation.phrases import telling_phrases
-    from ftcc_core.model_file import plain
+    from ftcc_core.model.model_file import plain
     from ftcc_core.tables.labels import match_labels
 
     if not texts and not data_paths:

@@ -5,7 +5,7 @@ from typing import Any
 from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model
 from ftcc_core.cli.terminal import show, show_json, show_table
 from ftcc_core.cli.training import held_out_line, member_notes
-from ftcc_core.wording import counted
+from ftcc_core.support.wording import counted
 
 _SETTINGS = {
     "label_threshold": "A label is given from the probability",

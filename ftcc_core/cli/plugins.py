@@ -9,7 +9,7 @@ from ftcc_core.cli.terminal import say, show, show_table
 from ftcc_core.errors import PluginError
 from ftcc_core.plugin.options import Option
 from ftcc_core.plugin.registry import load_plugin, plugin_names
-from ftcc_core.wording import counted
+from ftcc_core.support.wording import counted
 
 plugins = typer.Typer(help="List, check or start compressor plugins.", invoke_without_command=True)
 
@@ -23,8 +23,8 @@ def _list_by_default(context: typer.Context) -> None:
 @plugins.command("list")
 def list_plugins() -> None:
     """Show each compressor and its options."""
-    from ftcc_core.engine.shards import SHARD_OPTIONS
-    from ftcc_core.representation import REPRESENTATION_OPTIONS
+    from ftcc_core.data.representation import REPRESENTATION_OPTIONS
+    from ftcc_core.members.sharded.shards import SHARD_OPTIONS
 
     sharded = []
     for name in plugin_names():
@@ -55,7 +55,7 @@ def check(
     member: Annotated[str, typer.Argument(metavar="NAME", help="A compressor, with options if you like.")],
 ) -> None:
     """Check that a compressor keeps the hooks' contract."""
-    from ftcc_core.plugin.checks import run_checks
+    from ftcc_core.toolkit.checks import run_checks
 
     failures = 0
     for outcome in run_checks(member):
@@ -68,7 +68,7 @@ def check(
 @plugins.command()
 def new(name: Annotated[str, typer.Argument(metavar="NAME", help="The new compressor's name.")]) -> None:
     """Write a working plugin package in ./ftcc-NAME."""
-    from ftcc_core.plugin.scaffold import new_plugin
+    from ftcc_core.toolkit.scaffold import new_plugin
 
     folder = new_plugin(name, Path())
     say(f"Wrote {folder}. Next:")

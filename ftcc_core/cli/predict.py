@@ -14,15 +14,15 @@ import typer
 from ftcc_core.cli.answer_columns import Answerer
 from ftcc_core.cli.common import Jobs, MinConfidence, ModelArgument, Scheduler, check_output, load_model, reads_files
 from ftcc_core.cli.terminal import say
-from ftcc_core.cluster import map_in_order
 from ftcc_core.errors import OptionError
-from ftcc_core.progress import unwatched, watched_by
+from ftcc_core.support.cluster import map_in_order
+from ftcc_core.support.progress import unwatched, watched_by
+from ftcc_core.support.wording import counted
 from ftcc_core.tables.layout import Batch, Layout
 from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import Reading
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.write import OutputFormat, format_by_name, write_batches
-from ftcc_core.wording import counted
 
 STDIN = Path("-")
 

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from ftcc_core.progress import Advance, unwatched, watched_by
-from ftcc_core.wording import visible
+from ftcc_core.support.progress import Advance, unwatched, watched_by
+from ftcc_core.support.wording import visible
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

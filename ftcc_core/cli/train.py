@@ -10,9 +10,9 @@ from ftcc_core.cli.training import check_label_column, report_conflicts, save_an
 from ftcc_core.errors import OptionError
 from ftcc_core.plugin.options import byte_count
 from ftcc_core.plugin.registry import DEFAULT_MEMBER, ensemble_members
+from ftcc_core.support.wording import counted
 from ftcc_core.tables.labels import match_labels
 from ftcc_core.tables.reading import Reading
-from ftcc_core.wording import counted
 
 
 @reads_files
@@ -46,7 +46,7 @@ def train(
     """Train a model on labelled texts."""
     check_output(output, data_path)
     from ftcc_core.classifier import Classifier
-    from ftcc_core.engine.training import parse_members, settled_voting
+    from ftcc_core.model.training import parse_members, settled_voting
 
     # Mistakes in the options come out before a large file is read.
     members = [member for entry in members or [DEFAULT_MEMBER] for member in ensemble_members(entry)]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ftcc_core.cli.terminal import say, show
 from ftcc_core.errors import DataError
-from ftcc_core.wording import counted, listed
+from ftcc_core.support.wording import counted, listed
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def check_label_column(data: "LabelledFile") -> None:
     """Adds to the library's refusal of one class, or of IDs, the column to blame."""
-    from ftcc_core.inputs import check_class_count
+    from ftcc_core.data.inputs import check_class_count
 
     uses = data.all_labels
     classes = len(set(uses))

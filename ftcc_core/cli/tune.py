@@ -42,13 +42,13 @@ def tune(
     if not seconds > 0:
         raise OptionError(f"--time is {seconds}. Give a number of seconds above 0.")
     budget = None if max_size is None else byte_count(max_size)
-    from ftcc_core.bench import tuning
+    from ftcc_core.tuning import search
 
     data = read_data(data_path, reading)
     check_label_column(data)
     report_conflicts(data)
     left = max(seconds * (1 - SPARE_SHARE) - SPARE_SECONDS - (time.time() - start), 1e-3)
-    found = tuning.tune(
+    found = search.tune(
         data.texts,
         data.labels,
         seconds=left,
@@ -58,7 +58,7 @@ def tune(
         seed=seed,
     )
     if found.trials:
-        show_table(tuning.HEADER, [trial.cells() for trial in found.trials])
+        show_table(search.HEADER, [trial.cells() for trial in found.trials])
         show("Points gained are against the default on the same folds, ± one standard error.")
     for note in found.notes:
         show(note)

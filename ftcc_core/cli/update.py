@@ -18,9 +18,9 @@ from ftcc_core.cli.common import (
 from ftcc_core.cli.terminal import say
 from ftcc_core.cli.training import report_conflicts, save_and_sum_up
 from ftcc_core.errors import DataError, OptionError
+from ftcc_core.support.wording import listed
 from ftcc_core.tables.labels import match_labels
 from ftcc_core.tables.reading import Reading
-from ftcc_core.wording import listed
 
 
 @reads_files
@@ -45,7 +45,7 @@ def update(
     if new_path is None and (replace or not remove):
         raise OptionError("Name a file of new texts" + (" for --replace." if replace else ", or a class to --remove."))
     check_output(output, model_path, new_path, *earlier_paths or ())
-    from ftcc_core.engine.updating import ASK
+    from ftcc_core.model.updating import ASK
 
     model = load_model(model_path, jobs)
     before = model.classes_.tolist()

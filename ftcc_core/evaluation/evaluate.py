@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ftcc_core.answers import confidence_floors
 from ftcc_core.errors import OptionError
 from ftcc_core.evaluation import metrics
 from ftcc_core.evaluation.marking import Marked
 from ftcc_core.evaluation.metrics import Cut, ReliabilityBin, Scores, label_list
+from ftcc_core.model.answers import confidence_floors
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier

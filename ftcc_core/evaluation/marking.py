@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ftcc_core.data.inputs import as_labels, as_texts
 from ftcc_core.errors import DataError
 from ftcc_core.evaluation.metrics import credit
-from ftcc_core.inputs import as_labels, as_texts
 from ftcc_core.tables.labels import match_labels
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ftcc_core.words import LETTER, UNSPACED, pattern
+from ftcc_core.data.words import LETTER, UNSPACED, pattern
 
 _WORD = rf"{LETTER}+(?:['’&./@-]{LETTER}+)*|{UNSPACED}\p{{M}}*"
 _INITIAL = r"\p{Lu}\.(?= \p{Lu})"

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from stopwordsiso import langs, stopwords
 
-from ftcc_core import progress
-from ftcc_core.engine.corpus import Corpus
+from ftcc_core.data.corpus import Corpus
+from ftcc_core.data.inputs import as_corpus
+from ftcc_core.data.words import UNSPACED, pattern
 from ftcc_core.errors import OptionError
 from ftcc_core.evaluation.ngrams import Grams, Tokens, distinct, repeated_grams
-from ftcc_core.inputs import as_corpus
-from ftcc_core.words import UNSPACED, pattern
+from ftcc_core.support import progress
 
 MOST_WORDS = 5
 # In scripts without spaces a token is a character. Longer runs are counted only to expose their parts as fragments.

@@ -1,6 +1,6 @@
 """Self-contained HTML pages about a benchmark, a tuning or an evaluation."""
 
-from ftcc_core.extras import require
+from ftcc_core.support.extras import require
 
 
 def check_libraries() -> None:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ftcc_core.evaluation.metrics import Cut, ReliabilityBin, Scores
-from ftcc_core.extras import require
-from ftcc_core.wording import shortened, visible
+from ftcc_core.support.extras import require
+from ftcc_core.support.wording import shortened, visible
 
 BLUE, ORANGE, GREY = "#1565c0", "#d95f02", "#8a8f98"
 MOST_CLASSES = 200

@@ -6,19 +6,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ftcc_core.atomic import atomic_write
-from ftcc_core.bench import results, tuning
+from ftcc_core.bench import results
 from ftcc_core.bench.measure import speed_of
 from ftcc_core.bench.ours import Ours
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.classifier import Classifier
+from ftcc_core.data.inputs import as_texts
 from ftcc_core.evaluation.evaluate import Evaluation, evaluate
 from ftcc_core.evaluation.metrics import label_list
-from ftcc_core.extras import require
-from ftcc_core.inputs import as_texts
 from ftcc_core.report import charts
 from ftcc_core.report.marks import marked
-from ftcc_core.wording import visible
+from ftcc_core.support.atomic import atomic_write
+from ftcc_core.support.extras import require
+from ftcc_core.support.wording import visible
+from ftcc_core.tuning import search
 
 MOST_MISTAKES = 20
 MOST_PAIRS = 12
@@ -35,9 +36,9 @@ class Section:
     closer_look: dict[str, Any] | None = None
 
 
-def write_report(path: str | os.PathLike[str], found: results.Results | tuning.Tuning) -> None:
+def write_report(path: str | os.PathLike[str], found: results.Results | search.Tuning) -> None:
     """Writes the page for what `benchmark` or `tune` returned. For a closer look, the best model is trained again."""
-    if isinstance(found, tuning.Tuning):
+    if isinstance(found, search.Tuning):
         _write(path, "ftcc tune", [_tuning_section(found)])
     else:
         _write(path, "ftcc bench", [_benchmark_section(found, dataset) for dataset in found.datasets.values()])
@@ -68,8 +69,8 @@ def _benchmark_section(found: results.Results, dataset: Dataset) -> Section:
     return section
 
 
-def _tuning_section(found: tuning.Tuning) -> Section:
-    section = Section(_name(found.model), found.notes, None, tuning.HEADER, [trial.cells() for trial in found.trials])
+def _tuning_section(found: search.Tuning) -> Section:
+    section = Section(_name(found.model), found.notes, None, search.HEADER, [trial.cells() for trial in found.trials])
     if found.dataset and found.trials:
         default = found.trials[0].row.accuracy - found.trials[0].gain.mean
         points = [_point(n, trial.row, default + trial.gain.mean) for n, trial in enumerate(found.trials, 1)]

@@ -15,12 +15,12 @@ import pyarrow
 import pyarrow.csv
 
 from ftcc_core.errors import DataError
-from ftcc_core.limits import MAX_TEXT_CHARACTERS
+from ftcc_core.support.limits import MAX_TEXT_CHARACTERS
+from ftcc_core.support.wording import counted
 from ftcc_core.tables.header import HEADER_WITHIN_ROWS, find_header, report_titles
 from ftcc_core.tables.reading import SEPARATORS, Reading
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.stream import Stream
-from ftcc_core.wording import counted
 
 _SAMPLE_CHARACTERS = 100_000
 # Stands in for the separator of a file with one column, whose commas belong to its texts.

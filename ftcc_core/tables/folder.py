@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ftcc_core.errors import DataError
-from ftcc_core.progress import task
+from ftcc_core.support.progress import task
 from ftcc_core.tables.reading import Reading
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.stream import Stream

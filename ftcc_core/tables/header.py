@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ftcc_core.support.wording import counted
 from ftcc_core.tables.reading import Reading, folded
-from ftcc_core.wording import counted
 
 HEADER_WITHIN_ROWS = 30
 

@@ -8,14 +8,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ftcc_core.data.inputs import refuse_indicator_rows
 from ftcc_core.errors import DataError
-from ftcc_core.inputs import refuse_indicator_rows
+from ftcc_core.support.wording import counted, listed
 from ftcc_core.tables.labels import label_text, likely_slips, settle_classes, written_list
 from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import Reading, folded
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.values import spelled
-from ftcc_core.wording import counted, listed
 
 _INDICATORS = {"0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
 

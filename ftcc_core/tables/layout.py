@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ftcc_core.errors import DataError
+from ftcc_core.support.wording import listed
 from ftcc_core.tables.rows import Rows, unused_name
-from ftcc_core.wording import listed
 
 Columns = Mapping[str, list[Any]]
 Batch = tuple[Rows, Columns]

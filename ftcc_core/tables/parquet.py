@@ -7,7 +7,7 @@ import pyarrow
 import pyarrow.parquet
 
 from ftcc_core.errors import DataError
-from ftcc_core.progress import task
+from ftcc_core.support.progress import task
 from ftcc_core.tables.layout import Batch, Layout
 from ftcc_core.tables.reading import Reading
 from ftcc_core.tables.rows import BATCH_ROWS, Rows

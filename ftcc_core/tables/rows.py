@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ftcc_core.errors import DataError
-from ftcc_core.limits import MAX_TEXT_CHARACTERS
+from ftcc_core.support.limits import MAX_TEXT_CHARACTERS
+from ftcc_core.support.wording import listed
 from ftcc_core.tables.reading import Reading, folded
 from ftcc_core.tables.values import all_spelled
-from ftcc_core.wording import listed
 
 BATCH_ROWS = 4096
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from ftcc_core.errors import DataError, OptionError
-from ftcc_core.limits import MAX_TEXT_CHARACTERS
-from ftcc_core.progress import Advance, task
+from ftcc_core.support.limits import MAX_TEXT_CHARACTERS
+from ftcc_core.support.progress import Advance, task
 
 PIECE_BYTES = 1 << 18
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}

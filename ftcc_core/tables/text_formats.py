@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from ftcc_core.support.wording import visible
 from ftcc_core.tables.layout import Batch, Columns, Layout, names_beside
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.values import JSON_DECODER, all_as_json, all_spelled, as_json, spelled
-from ftcc_core.wording import visible
 
 # A sign alone, or before a plain number, computes nothing.
 _FORMULA = re.compile(r"[ \t\r\n]*+(?:[=@]|[+-](?!(?:[.,]?[0-9][0-9.,]*+(?:[eE][+-]?[0-9]+)?%?)? *\Z))")

@@ -8,14 +8,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ftcc_core.atomic import atomic_write
 from ftcc_core.errors import OptionError
+from ftcc_core.support.atomic import atomic_write
+from ftcc_core.support.wording import visible
 from ftcc_core.tables import text_formats
 from ftcc_core.tables.layout import Batch, Layout
 from ftcc_core.tables.reading import SUFFIXES
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.stream import ARCHIVES, COMPRESSIONS, plain_suffix
-from ftcc_core.wording import visible
 
 
 class OutputFormat(StrEnum):

@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from ftcc_core.errors import DataError
-from ftcc_core.extras import require
+from ftcc_core.support.extras import require
+from ftcc_core.support.wording import listed
 from ftcc_core.tables.header import HEADER_WITHIN_ROWS, find_header, report_titles
 from ftcc_core.tables.layout import Batch, Layout
 from ftcc_core.tables.reading import Reading, folded
 from ftcc_core.tables.rows import BATCH_ROWS, Rows
 from ftcc_core.tables.stream import Stream
 from ftcc_core.tables.values import encodable, spelled
-from ftcc_core.wording import listed
 
 # Numbers that a spreadsheet shows as they were typed: it drops outer zeros, and keeps 15 digits.
 _NUMBER = re.compile(r"(?=.{1,15}\Z)(?!-0\Z)-?(?:0|[1-9][0-9]*)(?:\.[0-9]*[1-9])?")

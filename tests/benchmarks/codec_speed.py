@@ -13,8 +13,8 @@ from ftcc_core.bench.ours import warm_up
 from ftcc_core.bench.peers import make_peer
 from ftcc_core.bench.results import markdown_table
 from ftcc_core.bench.splits import sample_rows
-from ftcc_core.engine.spec import split_member
 from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability
+from ftcc_core.members.spec import split_member
 
 CODECS = ["zstd", "zstd:level=9,cpc=5", "lz4", "brotli", "gzip"]
 SINGLE_CALL_SECONDS = 0.2

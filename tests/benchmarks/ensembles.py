@@ -11,10 +11,10 @@ from ftcc_core import Classifier
 from ftcc_core.bench.peers import make_peer
 from ftcc_core.bench.results import markdown_table
 from ftcc_core.bench.splits import sample_rows
-from ftcc_core.engine.ensemble import Ensemble, train_member
-from ftcc_core.engine.spec import MemberSpec
+from ftcc_core.data.inputs import as_corpus
 from ftcc_core.evaluation.metrics import is_right
-from ftcc_core.inputs import as_corpus
+from ftcc_core.members.spec import MemberSpec
+from ftcc_core.model.ensemble import Ensemble, train_member
 
 MEMBERS = ["phrase", "zstd", "brotli", "lz4", "gzip"]
 TIMED_TEXTS = 300

@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from ftcc_core import Dataset, benchmark
-from ftcc_core.atomic import atomic_write
 from ftcc_core.bench.splits import Labelled, sample_rows
+from ftcc_core.support.atomic import atomic_write
 from ftcc_core.tables.labelled import read_labelled
 from ftcc_core.tables.reading import Reading
 
@@ -22,6 +22,9 @@ SETS = [
     *("r8", "r52", "ohsumed", "bbc", "ag_news", "dbpedia", "yelp_polarity", "amazon_polarity"),
     *("banking77", "clinc150", "thucnews", "masakhanews_run", "20news", "imdb"),
 ]
+NEW_SETS = ["card_spend", "wisesight", "germeval18", "dga_domains", "dna"]
+LANGUAGES = [f"topics/{path.name}" for path in sorted((DATA / "topics").glob("*/"))]
+MULTI_LABEL_SETS = ["reuters", "goemotions"]
 SVMS = ["svm-words", "svm-pairs", "svm-chars"]
 # Published accuracies of fine-tuned BERT.
 BERT = {"ag_news": 0.944, "20news": 0.868, "r8": 0.982, "r52": 0.960, "ohsumed": 0.741}
@@ -54,8 +57,7 @@ class Runs:
         data = data.sampled(sample)
         if members:
             plugins = [path for path in ROOT.glob("plugins/ftcc_*") if path.name.removeprefix("ftcc_") in str(members)]
-            code = [*plugins, ROOT / "ftcc_core/engine", *ROOT.glob("ftcc_core/plugin/codec*.py")]
-            code += [ROOT / "ftcc_core" / name for name in ("classifier.py", "representation.py", "bench/workbench.py")]
+            code = [*plugins, ROOT / "ftcc_core"]
             rows += benchmark(data, members, cache=self._folder(code)).rows
         if peers:
             rows += benchmark(data, [], peers=peers, cache=self._folder([*ROOT.glob("ftcc_core/bench/*peers.py")])).rows

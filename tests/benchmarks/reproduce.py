@@ -9,9 +9,9 @@ from statistics import fmean, geometric_mean
 import five_methods
 from harness import ROOT, SVMS, Runs, log, machine, share
 
-from ftcc_core.atomic import atomic_write
 from ftcc_core.bench.results import markdown_table
 from ftcc_core.report.charts import Point, speed_chart
+from ftcc_core.support.atomic import atomic_write
 
 PICTURE = "speed-accuracy.svg"
 PICTURE_SETS = ["r8", "bbc", "ag_news", "yelp_polarity", "banking77"]

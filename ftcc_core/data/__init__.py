@@ -1,0 +1,1 @@
+"""Texts and labels in memory: checks, groups of near copies, folds and representations."""

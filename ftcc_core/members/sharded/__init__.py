@@ -1,0 +1,1 @@
+"""Members that have a dictionary for each shard of each class."""

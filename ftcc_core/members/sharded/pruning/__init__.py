@@ -1,0 +1,1 @@
+"""Skips the compressions that cannot change a decision."""

@@ -1,0 +1,1 @@
+"""A whole model: its training, answers, updates, reasons and file."""

@@ -1,0 +1,1 @@
+"""Compiles and caches numba kernels, and lets them call C libraries."""

@@ -1,0 +1,1 @@
+"""For plugin authors: codec helpers, conformance checks and the package generator."""

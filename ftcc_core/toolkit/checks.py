@@ -1,0 +1,203 @@
+"""What every compressor must do. A check returns quietly, or raises `Fault` with the way to mend it."""
+
+import os
+import random
+import string
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ftcc_core.errors import PluginError
+from ftcc_core.members.member import to_bytes
+from ftcc_core.toolkit.trial import Trial
+
+HUGE_CHARACTERS = 1_000_000
+FARTHEST_PROBE = 64 * 2**20
+# A joint plugin's sizes may be fractional, and each real output is rounded up by as much as 16 bytes.
+ROUNDING_BITS = 8 * 16
+THREADS = 4
+ODD_TEXTS = ["", "a", "\0\x7f\u2028", "\ud800", "e\u0301 ß 账单 🙂"]
+
+
+class Fault(Exception):
+    pass
+
+
+class NotApplicable(Exception):
+    pass
+
+
+def deterministic(trial: Trial) -> None:
+    prints = {trial.fingerprint(), trial.fingerprint()}
+    if trial.plugin.package:  # Only an installed plugin can be found by another process.
+        program = "import sys; from ftcc_core.toolkit.trial import Trial; print(Trial(sys.argv[1]).fingerprint())"
+        seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+        environment = {**os.environ, "PYTHONHASHSEED": seed, "PYTHONPATH": os.pathsep.join(sys.path)}
+        other = subprocess.run([sys.executable, "-c", program, trial.spec.text], env=environment, capture_output=True)
+        if other.returncode:
+            raise Fault(f"It fails in a new process: {other.stderr.decode(errors='replace').strip()[-300:]}")
+        prints.add(other.stdout.split()[-1].decode())
+    if len(prints) > 1:
+        raise Fault("The same input gave different bytes. Seed random numbers, sort sets, and use no clock or hash().")
+
+
+def dictionary_effect(trial: Trial) -> None:
+    bits = trial.true_bits(trial.saved, trial.probes[: len(trial.classes)])
+    if not (bits.diagonal() < bits.mean(axis=1)).all():
+        raise Fault("Texts are no smaller with their own class's dictionary than with others. Make compress use it.")
+
+
+def max_bytes(trial: Trial) -> None:
+    least = len(trial.train(trial.classes, 1)[0]) if trial.plugin.joint else 0
+    full = max(map(len, trial.saved))
+    if least >= full:
+        raise Fault(f"The dictionary has {least} bytes whatever max_bytes says. Drop entries until it fits.")
+    for bound in (least + 16, (least + full) // 2, full - 1):
+        saved = trial.train(trial.classes, bound)
+        if (found := max(map(len, saved))) > bound:
+            raise Fault(f"With max_bytes={bound} a dictionary has {found} bytes. Cut it to that bound.")
+        trial.true_bits(saved, trial.probes)
+
+
+def reach(trial: Trial) -> None:
+    stated = trial.spec.call("reach") if trial.plugin.has("reach") and not trial.plugin.joint else None
+    if stated is None:
+        raise NotApplicable("it states no reach")
+    if not isinstance(stated, int) or stated < 1:
+        raise Fault(f"reach returned {stated!r}. Return a number of bytes, or None.")
+    letters = random.Random(0).choices(string.ascii_lowercase + "    ", k=2 * min(stated // 32 + 16, 2000))
+    marker, decoy = "".join(letters[::2]), "".join(letters[1::2])
+    filler = ["0" * 63] * (max(min(stated, FARTHEST_PROBE) - 2 * len(marker), 0) // 64)
+
+    def saving(before: list[str], after: list[str]) -> int:
+        bits = trial.true_bits(trial.train([[*before, marker, *after], [*before, decoy, *after]]), [marker])
+        return int(bits[0, 1] - bits[0, 0])
+
+    if (near := saving(filler, [])) < len(marker):
+        raise NotApplicable("its dictionaries do not keep a text that stands once")
+    if saving([], filler) < near / 4:
+        raise Fault(f"Text {stated:,} bytes from a dictionary's end goes unused. State a smaller reach.")
+
+
+def fast_hooks(trial: Trial) -> None:
+    if not (trial.plugin.joint or trial.plugin.has("prepare")):
+        raise NotApplicable("it has no prepare hook")
+    hook = "prepare_classes" if trial.plugin.joint else "prepare"
+    texts = [*trial.probes, *ODD_TEXTS]
+    sizer, true = trial.sizer(trial.saved), trial.true_bits(trial.saved, texts)
+    fast = np.array(sizer(texts))
+    if fast.shape != true.shape:
+        raise Fault(f"{hook} gave sizes of shape {fast.shape}, not {true.shape}. Return a size for each text.")
+    gaps = np.ptp(fast - true, axis=1) - ROUNDING_BITS if trial.plugin.joint else np.abs(fast - true).max(axis=1)
+    if not (gaps <= 0).all():
+        row = int(np.argmin(gaps <= 0))
+        raise Fault(
+            f"{hook} gave {fast[row].tolist()} bits where compress gives {true[row].tolist()}. Make them agree."
+        )
+    if not np.array_equal([sizer([text])[0].copy() for text in reversed(texts)], fast[::-1]):
+        raise Fault(f"A size from {hook} depends on the batch. Start each text from the same state.")
+    if trial.plugin.joint and trial.plugin.has("prepare_phrases"):
+        split = trial.prepared("prepare_phrases", trial.saved[0])
+        for text, sizes in zip(texts, fast, strict=True):
+            starts, ends, bits = split(text)
+            inside = ((starts >= 0) & (starts <= ends) & (ends <= len(text))).all()
+            if not inside or not np.ptp(sizes - bits.sum(axis=0)) < 0.5:
+                raise Fault("prepare_phrases must give spans of the text whose bits add up to its sizes.")
+
+
+def round_trip(trial: Trial) -> None:
+    if not trial.plugin.has("decompress"):
+        raise NotApplicable("it has no decompress hook")
+    for dictionary in trial.dictionaries(trial.saved):
+        for text in [*trial.probes, *ODD_TEXTS]:
+            back = trial.spec.call("decompress", data=trial.compress(text, dictionary), dictionary=dictionary)
+            if back != to_bytes(text):
+                raise Fault(f"{to_bytes(text)[:40]!r} came back as {back!r:.60}. Make decompress undo compress.")
+
+
+def odd_input(trial: Trial) -> None:
+    words = " ".join(trial.classes[0]).split()
+    huge = " ".join(random.Random(0).choices(words, k=HUGE_CHARACTERS // 4))[:HUGE_CHARACTERS]
+    cases = {
+        "an empty or tiny text": (trial.classes, ODD_TEXTS),
+        "a huge text": (trial.classes, [huge]),
+        "empty or tiny samples": ([[] if not trial.plugin.joint else [""], [""], ODD_TEXTS], ODD_TEXTS),
+        "a huge sample": ([[huge], *trial.classes[1:]], trial.probes[:1]),
+    }
+    for case, (classes, texts) in cases.items():
+        try:
+            saved = trial.train(classes)
+            sizes = [trial.sizer(saved)(texts), trial.true_bits(saved, texts[:1])]
+        except PluginError as error:
+            raise Fault(f"It must take {case}; handle that case. {error}") from error
+        if not all(np.isfinite(part).all() for part in sizes):
+            raise Fault(f"With {case}, a size is not finite. Handle that case.")
+
+
+def threads(trial: Trial) -> None:
+    shared = trial.sizer(trial.saved)
+
+    def work(first: int) -> list[object]:
+        texts = trial.probes[first:] * 5
+        sizer = shared if trial.plugin.joint else trial.sizer(trial.saved)
+        return [trial.train(trial.classes[::-1]), trial.true_bits(trial.saved, texts).tolist(), sizer(texts).tolist()]
+
+    alone = [work(first) for first in range(THREADS)]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)  # Races in Python code seldom show at the usual 5 ms.
+    advice = "Share no state between calls" + ", or say thread_safe=False" * trial.plugin.description.thread_safe
+    try:
+        with ThreadPoolExecutor(THREADS) as pool:
+            together = list(pool.map(work, range(THREADS)))
+    except PluginError as error:
+        raise Fault(f"It fails in threads. {advice}. {error}") from error
+    finally:
+        sys.setswitchinterval(interval)
+    if together != alone:
+        raise Fault(f"Threads got other results than one thread did. {advice}.")
+
+
+CHECKS: list[Callable[[Trial], None]] = [
+    deterministic,
+    dictionary_effect,
+    max_bytes,
+    reach,
+    fast_hooks,
+    round_trip,
+    odd_input,
+    threads,
+]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    check: str
+    status: Literal["passed", "skipped", "FAILED"]
+    detail: str = ""
+
+
+def run_checks(member: str) -> Iterator[Outcome]:
+    trial = Trial(member)
+    for check in CHECKS:
+        try:
+            check(trial)
+        except NotApplicable as reason:
+            yield Outcome(check.__name__, "skipped", str(reason))
+        except (Fault, PluginError) as fault:
+            yield Outcome(check.__name__, "FAILED", str(fault))
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
+            yield Outcome(check.__name__, "FAILED", f"A hook's result is not of the documented type ({error}).")
+        else:
+            yield Outcome(check.__name__, "passed")
+
+
+def check_plugin(member: str) -> None:
+    """Runs the checks of `ftcc plugins check` on `name` or `name:option=value`. A failure is an AssertionError."""
+    __tracebackhide__ = True  # pytest then points at the caller.
+    if faults := [f"{found.check}: {found.detail}" for found in run_checks(member) if found.status == "FAILED"]:
+        raise AssertionError("\n".join([f"{member} fails:", *faults]))

@@ -1,0 +1,1 @@
+"""From members' sizes to probabilities and a confidence."""
