@@ -41,7 +41,7 @@ def train_classes(
     options: Options,
     scratch: dict[str, Any],
 ) -> bytes:
-    from ftcc_phrase.training import train
+    from ftcc_phrase.training.fitting import train
 
     return train(texts, labels, rows, max_bytes, options, scratch)
 

@@ -20,9 +20,9 @@ from ftcc_phrase.dictionary import (
 )
 from ftcc_phrase.features import Bags, Features
 from ftcc_phrase.machine import FLOAT_LANES
-from ftcc_phrase.solver import add_up
 from ftcc_phrase.tokens import EMPHASIS_UNIT, MOST_GRAMS, ONE
-from ftcc_phrase.weighting import Weights, trust
+from ftcc_phrase.training.scales import trust
+from ftcc_phrase.weights import Weights, add_up
 
 DENSE_CELLS = 12_000_000
 # Without a budget, pairs and n-grams go as long as they carry no more than this share of the evidence together.

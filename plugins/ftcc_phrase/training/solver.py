@@ -14,13 +14,12 @@ from ftcc_core import LabelMatrix, kernel, step
 from ftcc_phrase.features import Bags
 from ftcc_phrase.machine import FLOAT_LANES, WHOLE_LANES, add_scaled, lanes_of, load_lanes, store
 from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO
-from ftcc_phrase.weighting import Weights
+from ftcc_phrase.weights import Weights, add_up, dense_first
 
 # How firmly a text's level is held at 0. With several labels a text, the level decides which it gets.
 ANCHOR, MULTI_LABEL_ANCHOR = 0.15, 2.0
 # A rare class must clear the level by more, or it would too seldom be chosen.
 MARGIN_POWER = -0.2
-WIDE, ROWS_TOGETHER = 64, 8
 # Past this many texts × classes, a text keeps only its strongest rivals.
 DUAL_CELLS, FEWEST_RIVALS = 12_000_000, 32
 
@@ -70,19 +69,6 @@ def _add_grams(
 
 
 @step
-def _dense_first(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: Weights) -> uint64:
-    if len(weights.bounds) == 1:
-        return count
-    dense = ZERO
-    for at in range(count):
-        feature, amount = features[at], amounts[at]
-        features[at], amounts[at] = features[dense], amounts[dense]
-        features[dense], amounts[dense] = feature, amount
-        dense += uint64(feature < weights.rows)
-    return dense
-
-
-@step
 def _inverse_norm(
     features: np.ndarray, amounts: np.ndarray, count: uint64, squares: np.ndarray, sums: np.ndarray
 ) -> float:
@@ -94,28 +80,6 @@ def _inverse_norm(
         total += sums[features[at]] ** 2 * squares[features[at]]
         sums[features[at]] = 0
     return 1 / np.sqrt(total)
-
-
-@step
-def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: Weights, scores: np.ndarray) -> uint64:
-    """Each class's sum of amounts × weights. Returns how many features are dense, having moved them to the front."""
-    dense = _dense_first(features, amounts, count, weights)
-    for first in range(0, weights.stride, FLOAT_LANES):
-        store(scores, first, lanes_of(float32(0)))
-    # A few rows at a time, so that wide rows stay in the cache from one block of classes to the next.
-    together = uint64(ROWS_TOGETHER) if weights.stride > WIDE else dense + ONE
-    for start in range(ZERO, dense, together):
-        for first in range(0, weights.stride, FLOAT_LANES):
-            total, other = load_lanes(scores, first), lanes_of(float32(0))  # Two sums in turn, so neither waits.
-            for at in range(start, min(start + together, dense)):
-                cell = features[at] * weights.stride + first
-                total, other = other, add_scaled(total, load_lanes(weights.dense, cell), amounts[at])
-            store(scores, first, add_scaled(total, other, float32(1)))
-    for at in range(dense, count):
-        row = features[at] - weights.rows
-        for link in range(uint64(weights.bounds[row]), uint64(weights.bounds[row + 1])):
-            scores[weights.classes[link]] += weights.sparse[link] * amounts[at]
-    return dense
 
 
 @step
@@ -225,7 +189,7 @@ def _visit(
             inverse_norms[text] = _inverse_norm(features, amounts, count, squares, sums)
         _recall(duals, text, steps)
         if visit < replay:
-            dense = _dense_first(features, amounts, count, weights)
+            dense = dense_first(features, amounts, count, weights)
         else:
             dense = add_up(features, amounts, count, weights, scores)
             for c in range(classes):

@@ -9,8 +9,8 @@ import numpy as np
 from ftcc_core import LabelMatrix, Options
 from ftcc_phrase.building import Builder
 from ftcc_phrase.features import find_features
-from ftcc_phrase.solver import Duals, solve
-from ftcc_phrase.weighting import trust, weigh
+from ftcc_phrase.training.scales import trust, weigh
+from ftcc_phrase.training.solver import Duals, solve
 
 LEVELS = 80
 # Under a budget, more entries are worth more than finer savings or readable words.

@@ -1,7 +1,5 @@
 """How much each feature counts, and in which classes it may have a weight."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy import uint64
 
@@ -10,6 +8,7 @@ from ftcc_phrase.dictionary import GRAM, PAIR, WORD
 from ftcc_phrase.features import Bags, Features
 from ftcc_phrase.machine import FLOAT_LANES
 from ftcc_phrase.tokens import ONE, ZERO
+from ftcc_phrase.weights import Weights
 
 # Common features have a weight in every class; the rest have one only where they occur. Dense rows fill the first
 # number of cells in any case, and up to the second while their features have a text for every few classes.
@@ -21,17 +20,6 @@ OWN_SHARE, TRUST_PRIOR = 0.75, 1.25
 # The start of a text carries each class's prior. That matters more where a class stands or falls by itself, so with
 # several labels it takes a share of the usual text's norm.
 START_SCALE, MULTI_LABEL_START_SHARE = 2.0, 0.3
-
-
-class Weights(NamedTuple):
-    """A row of `stride` cells for each feature below `rows`; then `sparse[bounds[f - rows]:bounds[f - rows + 1]]`."""
-
-    rows: int
-    stride: int
-    dense: np.ndarray
-    bounds: np.ndarray
-    classes: np.ndarray
-    sparse: np.ndarray
 
 
 @step
