@@ -193,7 +193,7 @@ def test_mistakes_get_a_message(folder, capsys, arguments, message):
     assert message in capsys.readouterr().err
 
 
-SCIKIT = ["svm-words", "svm-pairs", "svm-chars", "logistic", "bayes:terms=25", "knn:terms=25"]
+SCIKIT = ["svm-words", "svm-pairs", "svm-chars", "svm-tuned", "logistic", "bayes:terms=25", "knn:terms=25"]
 
 
 def test_every_peer_learns(tickets, new_tickets):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ftcc_core.bench.measure import Contestant
-from ftcc_core.bench.scikit_peers import bayes, logistic, neighbours, svm
+from ftcc_core.bench.scikit_peers import TunedSvm, bayes, logistic, neighbours, svm
 from ftcc_core.bench.splits import is_multi_label
 from ftcc_core.errors import DataError, OptionError
 from ftcc_core.members.spec import split_member
@@ -173,6 +173,7 @@ PEERS: dict[str, tuple[Callable[..., Contestant], list[Option]]] = {
     "svm-words": (svm, []),
     "svm-pairs": (partial(svm, ngram_range=(1, 2)), []),
     "svm-chars": (partial(svm, analyzer="char_wb", ngram_range=(1, 5)), []),
+    "svm-tuned": (TunedSvm, []),
     "logistic": (logistic, []),
     "bayes": (bayes, [TERMS]),
     "knn": (neighbours, [TERMS, Option("k", int, 5, "How many neighbours vote", low=1)]),

@@ -1,12 +1,15 @@
 """The peers that are built from scikit-learn."""
 
 import pickle
+from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ftcc_core.bench.measure import Contestant
 from ftcc_core.bench.splits import is_multi_label
+from ftcc_core.evaluation.metrics import score
 from ftcc_core.support.extras import require
 
 
@@ -42,7 +45,7 @@ class Scikit(Contestant):
         else:
             scores = self.estimator.predict_proba(features) - 0.5
         chosen = scores > 0
-        chosen[np.arange(len(texts)), scores.argmax(axis=1)] = True
+        chosen[np.arange(len(scores)), scores.argmax(axis=1)] = True
         return [self.labels[row].tolist() for row in chosen]
 
     def top_probability(self, texts: list[str]) -> np.ndarray | None:
@@ -70,6 +73,52 @@ def best_terms(terms: int) -> list[Any]:
 
 def svm(**features: Any) -> Contestant:
     return Scikit([tf_idf(**features)], sklearn("svm.LinearSVC", random_state=0))
+
+
+class TunedSvm(Contestant):
+    """Runs of characters, alone or with words and word pairs. That choice and C are made on a held-out fifth."""
+
+    COSTS = (0.15, 0.5, 2)
+    CHARACTERS_READ = 3000
+
+    def __init__(self) -> None:
+        self.characters, self.words = tf_idf(analyzer="char_wb", ngram_range=(1, 5)), tf_idf(ngram_range=(1, 2))
+
+    def _cut(self, texts: list[str]) -> list[str]:
+        return [text[: self.CHARACTERS_READ] for text in texts]
+
+    @staticmethod
+    def _joined(characters: Any, words: Any) -> Any:
+        return require("scipy.sparse", "peers").hstack([characters, words], "csr") * 0.5**0.5
+
+    def fit(self, texts: list[str], labels: list[Any]) -> None:
+        texts = self._cut(texts)
+        features = {False: (characters := self.characters.fit_transform(texts))}
+        with suppress(ValueError):  # No text has a word.
+            features[True] = self._joined(characters, self.words.fit_transform(texts))
+        held, kept = np.split(np.random.default_rng(0).permutation(len(texts)), [max(len(texts) // 5, 1)])
+
+        def trained(with_words: bool, cost: float, rows: np.ndarray) -> Scikit:
+            estimator = sklearn("svm.LinearSVC", C=cost, tol=1e-2, dual=True, random_state=0)
+            model = Scikit([sklearn("preprocessing.FunctionTransformer")], estimator)
+            model.fit(features[with_words][rows], [labels[row] for row in rows])
+            return model
+
+        def held_out_f1(setting: tuple[bool, float]) -> float:
+            predicted = trained(*setting, kept).predict(features[setting[0]][held])
+            return score([labels[row] for row in held], predicted).micro_f1
+
+        self.with_words, cost = max(product(features, self.COSTS), key=held_out_f1)
+        self.model = trained(self.with_words, cost, np.arange(len(texts)))
+
+    def predict(self, texts: list[str]) -> list[Any]:
+        characters = self.characters.transform(texts := self._cut(texts))
+        return self.model.predict(
+            self._joined(characters, self.words.transform(texts)) if self.with_words else characters
+        )
+
+    def size(self) -> int:
+        return self.model.size() + len(pickle.dumps([self.characters, self.words][: 1 + self.with_words]))
 
 
 def logistic() -> Contestant:
