@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from ftcc_core.errors import DataError, FtccError, FtccWarning, ModelError, OptionError, PluginError
 from ftcc_core.native.codecs import BatchCoder, CLibrary
-from ftcc_core.plugin.hookspec import API_VERSION, Description, LabelMatrix, Phrases, hookimpl
+from ftcc_core.plugin.hookspec import API_VERSION, Description, LabelMatrix, OutsideFile, Phrases, hookimpl
 from ftcc_core.plugin.options import Option, Options, byte_count
 from ftcc_core.plugin.registry import plugin_names, register_plugin
+from ftcc_core.support.progress import task as progress_task
 from ftcc_core.toolkit.codec import window_dictionary
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from ftcc_core.model.answers import Decision, Decisions
     from ftcc_core.model.reasons import Explanation
     from ftcc_core.native.kernels import kernel, step
+    from ftcc_core.native.strings import pointer, string_at, strings
     from ftcc_core.report.pages import write_evaluation_report, write_report
     from ftcc_core.toolkit.checks import check_plugin
     from ftcc_core.tuning.search import tune
@@ -45,6 +47,7 @@ __all__ = [
     "Option",
     "OptionError",
     "Options",
+    "OutsideFile",
     "Phrases",
     "PluginError",
     "benchmark",
@@ -56,8 +59,12 @@ __all__ = [
     "kernel",
     "load_dataset",
     "plugin_names",
+    "pointer",
+    "progress_task",
     "register_plugin",
     "step",
+    "string_at",
+    "strings",
     "telling_phrases",
     "tune",
     "window_dictionary",
@@ -85,6 +92,9 @@ _LAZY = {
     "check_plugin": "toolkit.checks",
     "kernel": "native.kernels",
     "step": "native.kernels",
+    "pointer": "native.strings",
+    "string_at": "native.strings",
+    "strings": "native.strings",
 }
 
 

@@ -1,11 +1,13 @@
 """A member as it is written: `name` or `name:option=value,...`."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ftcc_core.data.representation import REPRESENTATION_OPTIONS, Representation
-from ftcc_core.errors import OptionError
+from ftcc_core.errors import OptionError, PluginError
 from ftcc_core.members.sharded.shards import SHARD_OPTIONS
+from ftcc_core.plugin.hookspec import OutsideFile
 from ftcc_core.plugin.options import Option, resolve
 from ftcc_core.plugin.registry import Plugin, load_plugin
 
@@ -35,6 +37,9 @@ class MemberSpec:
     plugin: Plugin
     options: dict[str, Any]
     representation: Representation
+    files: tuple[OutsideFile, ...] = ()
+    scratch: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Where the plugin keeps work between the folds of one `fit`."""
 
     @classmethod
     def parse(cls, text: str) -> "MemberSpec":
@@ -42,6 +47,8 @@ class MemberSpec:
             raise OptionError(f"A member is a string such as 'name:option=value', not {text!r}.")
         name, given = split_member(text)
         plugin = load_plugin(name)
+        if missing := plugin.missing:
+            raise PluginError(missing)
         try:
             options = resolve(declared_options(plugin), given)
         except OptionError as error:
@@ -49,4 +56,19 @@ class MemberSpec:
         return cls(text.strip(), plugin, options, Representation.from_options(options))
 
     def call(self, hook: str, **arguments: Any) -> Any:
-        return self.plugin.call(hook, options=self.options, **arguments)
+        return self.plugin.call(
+            hook, **{"options": self.options, "files": self.files, "scratch": self.scratch} | arguments
+        )
+
+    def with_files(self, recorded: Sequence[OutsideFile] = ()) -> "MemberSpec":
+        """With the plugin's outside files as they are here. They must be the `recorded` ones, if any are given."""
+        found = self.call("outside_files", recorded=recorded) if self.plugin.has("outside_files") else ()
+        files = tuple(OutsideFile(*map(str, file)) for file in found)
+        hashes = {file.sha256 for file in files}
+        if changed := [file for file in recorded if file.sha256 not in hashes]:
+            name, revision, sha256 = changed[0]
+            raise PluginError(
+                f"The member {self.text} was trained with {name} (revision {revision or 'unknown'}, SHA-256 "
+                f"{sha256[:12]}…), and the file here differs. Restore that file, or train the model again."
+            )
+        return replace(self, files=tuple(recorded) or files)

@@ -1,7 +1,8 @@
 """The Compressor hooks. Their docstrings are the contract.
 
-`train_dictionary` and `compress` make a working plugin; the rest are optional. A hook may leave out any argument
-that it does not use. Hooks must be deterministic, and a dictionary is data: loading one must never run code.
+Two hooks make a plugin: `train_dictionary` and `compress` for a codec, or `train_classes` and `prepare_classes` for a
+model of all classes. The rest are optional. A hook may leave out any argument that it does not use. Hooks must be
+deterministic, and a dictionary is data: loading one must never run code.
 """
 
 from collections.abc import Callable, Sequence
@@ -35,6 +36,22 @@ class Description:
     """The version of the plugin's dictionaries. `migrate` gets it back with older ones."""
     api_version: int = API_VERSION
     """The version of these hooks that the plugin was written for."""
+    cost: float | None = None
+    """Rough microseconds to size 100 characters: with one dictionary, or in all classes. None counts as slow."""
+    reveals: str = ""
+    """One sentence on what a dictionary that keeps no text can still give away."""
+    modules: Sequence[str] = ()
+    """Modules that the hooks import, and that may not be installed."""
+    extra: str = ""
+    """What installs those modules: an extra of the plugin's package, or else a pip requirement."""
+
+
+class OutsideFile(NamedTuple):
+    """A file that a plugin's sizes depend on, and that a model does not hold."""
+
+    name: str
+    revision: str
+    sha256: str
 
 
 class LabelMatrix(NamedTuple):
@@ -57,8 +74,13 @@ class Phrases(NamedTuple):
 
 class Compressor:
     @hookspec
-    def train_dictionary(self, samples: list[bytes], max_bytes: int | None, options: Options) -> bytes:
-        """Returns a dictionary for one shard of one class, no longer than `max_bytes` where that is given."""
+    def train_dictionary(
+        self, samples: list[bytes], max_bytes: int | None, options: Options, scratch: dict[str, Any]
+    ) -> bytes:
+        """Returns a dictionary for one shard of one class, no longer than `max_bytes` where that is given.
+
+        `scratch` is the same dict throughout one `fit`, for work that folds can share.
+        """
         raise NotImplementedError
 
     @hookspec
@@ -85,8 +107,9 @@ class Compressor:
     def prepare(self, dictionary: bytes, options: Options) -> Callable[[Sequence[bytes]], Sequence[float] | np.ndarray]:
         """Does a dictionary's set-up once, and returns a function from a batch of texts to their sizes in bits.
 
-        The sizes are 8 × the length that `compress` gives. Batches are bounded, and hold only the texts that the
-        engine still needs. One thread at a time calls each function, so it may keep state.
+        The sizes are 8 × the length that `compress` gives, or the fractional bits before it rounds up. Batches are
+        bounded, and hold only the texts that the engine still needs. One thread at a time calls each function, so it
+        may keep state.
         """
         raise NotImplementedError
 
@@ -104,21 +127,32 @@ class Compressor:
         max_bytes: int | None,
         options: Options,
         scratch: dict[str, Any],
+        held: np.ndarray,
+        groups: np.ndarray,
+        weights: np.ndarray | None,
+        names: list[str],
+        files: Sequence[OutsideFile],
     ) -> bytes:
         """Trains all classes together on the texts numbered in `rows`, and returns one joint dictionary.
 
         One `fit` calls it with some rows held out, and last with all rows. `texts`, `labels` and `scratch` are the
         same objects each time, so keep shared work in `scratch`. Where `max_bytes` is too small, return the smallest
-        dictionary possible. It needs `prepare_classes` and `class_dictionary`, and takes the place of shards.
+        dictionary possible. It needs `prepare_classes`, and takes the place of shards.
+
+        The engine will calibrate on the rows in `held`, which is empty in the last call: do not train on them, but
+        they may choose among a few settings. Texts with one number in `groups` are near copies. `weights` are the
+        texts' sample weights, with a mean of 1. `names` spell the classes, without a reference class.
         """
         raise NotImplementedError
 
     @hookspec
-    def prepare_classes(self, dictionary: bytes, options: Options) -> Callable[[Sequence[str]], np.ndarray]:
+    def prepare_classes(
+        self, dictionary: bytes, options: Options, scratch: dict[str, Any], files: Sequence[OutsideFile]
+    ) -> Callable[[Sequence[str]], np.ndarray]:
         """Checks and opens a joint dictionary. Returns a function from a batch to its sizes in bits, texts × classes.
 
-        A part of the size that is the same in every class may be an estimate. With `thread_safe`, threads share
-        the function.
+        Any finite bits will do, such as −log2 of a probability. With `thread_safe`, threads share the function.
+        For a fold's dictionary, `scratch` is that of `train_classes`; for a finished model, it is empty.
         """
         raise NotImplementedError
 
@@ -132,5 +166,18 @@ class Compressor:
         """Opens a joint dictionary, and returns a function that splits a text's sizes among its phrases.
 
         Without it, reasons come from leaving out each stretch of the text in turn.
+        """
+        raise NotImplementedError
+
+    @hookspec
+    def summarize(self, dictionary: bytes) -> dict[str, Any]:
+        """Returns the settings that training chose for a joint dictionary, as plain data. `info` shows them."""
+        raise NotImplementedError
+
+    @hookspec
+    def outside_files(self, options: Options, recorded: Sequence[OutsideFile]) -> Sequence[OutsideFile]:
+        """Finds the outside files that the sizes depend on, and returns them as they are here and now.
+
+        `recorded` is empty in training. On loading it is what the model saved, and other hashes refuse the model.
         """
         raise NotImplementedError

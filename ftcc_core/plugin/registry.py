@@ -5,11 +5,12 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import pluggy
 
-from ftcc_core.errors import PluginError
+from ftcc_core.errors import FtccError, PluginError
 from ftcc_core.plugin.hookspec import API_VERSION, Compressor, Description
 
 if TYPE_CHECKING:
@@ -48,14 +49,27 @@ class Plugin:
                 f"Plugin {self.name!r} is written for version {self.description.api_version} of the hooks, and this "
                 f"ftcc has version {API_VERSION}. Upgrade the older of the two."
             )
-        needed = ["train_dictionary", "compress", *(["prepare_classes", "class_dictionary"] if self.joint else [])]
+        needed = ["train_classes", "prepare_classes"] if self.joint else ["train_dictionary", "compress"]
         if missing := [hook for hook in needed if not self.has(hook)]:
             raise PluginError(f"Plugin {self.name!r} lacks {' and '.join(missing)}. Add each, marked with @hookimpl.")
 
     @property
     def joint(self) -> bool:
         """Whether it trains all classes together, rather than a dictionary for each shard."""
-        return self.has("train_classes")
+        return self.has("train_classes") or (self.has("prepare_classes") and not self.has("compress"))
+
+    @property
+    def missing(self) -> str | None:
+        """What must be installed before the plugin can work, as a message."""
+        lacking = [module for module in self.description.modules if not find_spec(module)]
+        if not lacking:
+            return None
+        extra = self.description.extra
+        if extra in _extras_of(self.package):
+            command = f'`pip install ".[{extra}]"` in the {self.package} checkout'
+        else:
+            command = f"`pip install {extra or ' '.join(lacking)}`"
+        return f"The compressor {self.name!r} needs {' and '.join(lacking)}. Run {command}."
 
     def has(self, hook: str) -> bool:
         return hook in self._hooks
@@ -75,6 +89,8 @@ class Plugin:
                     return function(argument)
                 with self._lock:
                     return function(argument)
+            except FtccError:
+                raise
             except Exception as error:
                 raise PluginError(f"Plugin {self.name!r} failed in {hook}: {type(error).__name__}: {error}") from error
 
@@ -82,6 +98,12 @@ class Plugin:
 
 
 _registered: dict[str, Plugin] = {}
+
+
+def _extras_of(package: str) -> list[str]:
+    from importlib.metadata import metadata
+
+    return (package and metadata(package).get_all("Provides-Extra")) or []
 
 
 @cache
@@ -119,15 +141,16 @@ def plugin_names() -> list[str]:
 
 
 def ensemble_members(entry: str | Sequence[str]) -> list[str]:
-    """Reads `a + b`. A plus within a value, as in `stop_words=en+de`, parts nothing."""
+    """Reads `a + b`. A `+` inside a value, as in `stop_words=en+de`, does not separate members."""
     if not isinstance(entry, str):
         return list(entry)
     return re.split(rf"\s\+\s|\+\s*(?=(?:{'|'.join(map(re.escape, plugin_names()))})\s*(?:[:+]|$))", entry)
 
 
 def built_in_names() -> list[str]:
-    """The compressors that come with ftcc, the default first."""
+    """The compressors that come with ftcc and need no extra, the default first."""
     own = [name for name, entries in _entry_points().items() if "ftcc" in map(_package, entries)]
+    own = [name for name in own if not load_plugin(name).description.extra]
     return sorted(own, key=lambda name: (name != DEFAULT_MEMBER, name))
 
 
