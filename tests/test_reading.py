@@ -116,7 +116,7 @@ REFUSED = {
     "packed.csv.bz2": (bz2.compress(CSV.encode()), "Unpack it first"),
     "packed.zip": (b"PK\x03\x04", "Unpack it first"),
     "packed.tar.gz": (gzip.compress(b"a.csv\0"), "Unpack it first"),
-    "no-header.csv": (CSV.partition("\n")[2], "--text, or add a header"),
+    "no-header.csv": (CSV.partition("\n")[2], "--text, or pass --no-header"),
     "one-hot.jsonl": (jsonl(["[1, 0, 0]", "[0, 1, 1]"]), "rows of 0 and 1"),
     "one-hot-floats.jsonl": (jsonl(["[1.0, 0.0]", "[0.0, 1.0]"]), "rows of 0 and 1"),
     "one-hot.csv": ('text,labels\na,"[1, 0, 0]"\nb,"[0, 1, 1]"\n', "rows of 0 and 1"),

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -16,7 +17,10 @@ from ftcc_core.cli.terminal import reporting, say
 from ftcc_core.errors import FtccError
 
 # Each is a module here that holds a function, or a Typer group, of the same name.
-COMMANDS = ["demo", "train", "predict", "evaluate", "explain", "update", "info", "distill", "tune", "bench", "plugins"]
+_ORDER = (
+    "demo train predict evaluate explain audit suggest update info compare drift distill tune bench plugins compile"
+)
+COMMANDS = [name for name in _ORDER.split() if find_spec(f"ftcc_core.cli.{name}")]
 
 _ADVICE = {
     errno.ENOENT: "Check the path.",

@@ -4,20 +4,23 @@ import functools
 import inspect
 import os
 import stat
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ftcc_core.cli.terminal import say
+from ftcc_core.cli.terminal import give_up_stdout, say
 from ftcc_core.errors import OptionError
+from ftcc_core.support.atomic import check_replaceable, descriptor_of
 from ftcc_core.tables.reading import InputFormat, Reading
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
     from ftcc_core.tables.labelled import LabelledFile
+    from ftcc_core.tables.picked import TextFile
 
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 DataArgument = Annotated[
@@ -28,6 +31,13 @@ Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", help="Threads to
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 MinConfidence = Annotated[
     float | None, typer.Option("--min-confidence", metavar="P", min=0, max=1, help="Abstain below this confidence.")
+]
+GroupColumn = Annotated[
+    str | None,
+    typer.Option("--group", metavar="COLUMN", help="Rows that share this, such as a thread, are held out together."),
+]
+TimeColumn = Annotated[
+    str | None, typer.Option("--time", metavar="COLUMN", help="Each row's date or number. The newest are held out.")
 ]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address.")
@@ -56,14 +66,21 @@ def _reading_options(
             "--quotes/--no-quotes", show_default=False, help="Whether quotes enclose cells or are plain text."
         ),
     ] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", show_default=False, help="How to read 01/02/2024.")
+    ] = None,
 ) -> Reading:
-    return Reading(tuple(text or ()), label, label_separator, encoding, input_format, sheet, quotes)
+    return Reading(
+        tuple(text or ()), label, label_separator, encoding, input_format, sheet, quotes, day_first=day_first
+    )
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the options for reading files, and hands them to it as one argument, `reading`."""
-    shared = inspect.signature(_reading_options).parameters
+    shared = dict(inspect.signature(_reading_options).parameters)
     own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]
+    if not any(parameter.annotation is TimeColumn for parameter in own):
+        del shared["day_first"]
     parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
 
     @functools.wraps(command)
@@ -76,14 +93,41 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def read_data(path: Path, reading: Reading, model: "Classifier | None" = None) -> "LabelledFile":
-    """Reads labelled texts and says what was left out. With `model`, labels are matched to its classes."""
+def reading_for(model: "Classifier | None", reading: Reading) -> Reading:
+    return reading.for_model(getattr(model, "columns", None))
+
+
+def read_data(
+    path: Path, reading: Reading, model: "Classifier | None" = None, keep_rows: bool = False
+) -> "LabelledFile":
+    """Reads labelled texts and says what was left out. `model` gives the default columns, and the classes to match."""
     from ftcc_core.tables.labelled import read_labelled
 
-    data = read_labelled(path, reading, None if model is None else model.classes_.tolist())
+    classes = None if model is None else model.classes_.tolist()
+    data = read_labelled(path, reading_for(model, reading), classes, keep_rows)
     for remark in data.remarks:
         say(remark)
     return data
+
+
+def read_unlabelled(
+    path: Path, reading: Reading, model: "Classifier | None" = None, keep_rows: bool = False
+) -> "TextFile":
+    """Reads the rows that have a text. `model` gives the default columns."""
+    from ftcc_core.tables.picked import read_texts
+
+    return read_texts(path, reading_for(model, reading), keep_rows)
+
+
+def write_rows(output: Path | None, data: "TextFile", indices: Sequence[int], added: Mapping[str, list[Any]]) -> None:
+    """Writes the input's rows for these of its texts, with columns added. `data` was read with `keep_rows`."""
+    from ftcc_core.tables.layout import Layout
+    from ftcc_core.tables.write import usual_format, write_batches
+
+    rows, layout = data.picked(indices), Layout(added)
+    layout.include(rows)
+    with suppress(BrokenPipeError):
+        write_batches(output, usual_format(output, data.path), layout, [(rows, added)])
 
 
 def read_together(paths: Iterable[Path], reading: Reading, model: "Classifier") -> tuple[list[str], list[Any]]:
@@ -100,20 +144,39 @@ def load_model(path: Path, jobs: int = 1) -> "Classifier":
 
 def check_output(output: Path | None, *inputs: Path | None) -> None:
     """Refuses at once a missing input, and an output that is an input or cannot be written. None is stdout."""
-    if output is not None:
-        if output.is_dir():
-            raise OptionError(f"The output {output} is a folder. Name a file.")
-        folder = output.resolve().parent
-        if (output.is_file() or not output.exists()) and not (folder.is_dir() and os.access(folder, os.W_OK)):
-            problem = "is not writable" if folder.is_dir() else "does not exist"
-            raise OptionError(f"Cannot write {output}: its folder {problem}. Choose another path.")
-    written = _identity(output or 1)
+    descriptor = 1 if output is None else descriptor_of(output)
+    if output is not None and descriptor is None:
+        _check_writable(output)
+    elif output is not None and descriptor == 1:
+        give_up_stdout()
+    written = _identity(descriptor or output or 1)
     for path in filter(None, inputs):
         if str(path) != "-":
             path.stat()
-        within = output is not None and path.resolve() in output.resolve().parents
+        within = output is not None and descriptor is None and path.resolve() in output.resolve().parents
         if written and (within or written == _identity(0 if str(path) == "-" else path)):
             raise OptionError(f"The output would overwrite the input {path}. Choose another path.")
+
+
+def check_model_output(output: Path | None, *inputs: Path | None) -> None:
+    """`check_output` for a model, which replaces only a model or an empty file."""
+    from ftcc_core.model.container import MAGIC
+
+    check_output(output, *inputs)
+    if output is not None:
+        check_replaceable(output, MAGIC)
+        if descriptor_of(output) == 1 and sys.stdout.isatty():
+            raise OptionError("A terminal cannot show a model. Name a file with -o.")
+
+
+def _check_writable(output: Path) -> None:
+    if output.is_dir():
+        raise OptionError(f"The output {output} is a folder. Name a file.")
+    check_replaceable(output)
+    folder = output.resolve().parent
+    if (output.is_file() or not output.exists()) and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        problem = "is not writable" if folder.is_dir() else "does not exist"
+        raise OptionError(f"Cannot write {output}: its folder {problem}. Choose another path.")
 
 
 def _identity(file: Path | int) -> tuple[int, int] | None:

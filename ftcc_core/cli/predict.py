@@ -85,8 +85,7 @@ def _usual_format(output: Path | None, paths: list[Path], on_screen: bool) -> Ou
 
 def _read_all(typed: list[str] | None, paths: list[Path], reading: Reading) -> Generator[Rows, None, None]:
     if typed:
-        name, *others = reading.text_names
-        yield Rows(len(typed), {name: typed, **{other: [None] * len(typed) for other in others}}, file="-t")
+        yield Rows(len(typed), {"text": typed}, file="-t")
     for path in paths:
         yield from read_rows(path, reading)
 

@@ -12,20 +12,23 @@ from ftcc_core.data.inputs import refuse_indicator_rows
 from ftcc_core.errors import DataError
 from ftcc_core.support.wording import counted, listed
 from ftcc_core.tables.labels import label_text, likely_slips, settle_classes, written_list
+from ftcc_core.tables.picked import TextFile
 from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import Reading, folded
 from ftcc_core.tables.rows import Rows
+from ftcc_core.tables.times import sortable_times
 from ftcc_core.tables.values import spelled
 
 _INDICATORS = {"0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
 
 
 @dataclass
-class LabelledFile:
-    texts: list[str] = field(default_factory=list)
+class LabelledFile(TextFile):
     labels: list[Any] = field(default_factory=list)
-    # Each text's number among the file's rows, from 1, without the header and empty rows.
-    rows: list[int] = field(default_factory=list)
+    groups: list[str | None] | None = None
+    times: list[Any] | None = None
+    # How the file was read, for `Classifier.columns`.
+    columns: dict[str, Any] | None = None
     multi_label: bool = False
     label_column: str = ""
     # The file's columns other than the text's and the label's.
@@ -38,13 +41,16 @@ class LabelledFile:
         return list(chain.from_iterable(self.labels)) if self.multi_label else self.labels
 
 
-def read_labelled(path: Path, reading: Reading, classes: Sequence[Any] | None = None) -> LabelledFile:
+def read_labelled(
+    path: Path, reading: Reading, classes: Sequence[Any] | None = None, keep_rows: bool = False
+) -> LabelledFile:
     """Reads every row that has a text and a label. Labels that stand for one of `classes` become that class."""
-    data = LabelledFile()
+    data = LabelledFile(path=path, groups=[] if reading.group else None, times=[] if reading.time else None)
     skipped: dict[str, list[int]] = {"with no label": [], "with no text": [], "repeating the header": []}
     rows = None
     with closing(read_rows(path, reading, labelled=True)) as batches:
         for rows in batches:
+            data.batches += [rows] * keep_rows
             _gather(rows, reading, data, skipped)
     if rows is not None and not data.label_column:
         raise rows.missing(reading.label_names[0], "--label")
@@ -55,6 +61,8 @@ def read_labelled(path: Path, reading: Reading, classes: Sequence[Any] | None = 
     ]
     if not data.texts:
         raise DataError(" ".join([f"{path} has no rows with a text and a label.", *data.remarks, "Check the file."]))
+    if data.times:
+        data.times = sortable_times(data.times, data.rows, reading.day_first)
     _split_labels(data, reading)
     _settle_labels(data, classes or ())
     if not data.multi_label:
@@ -64,12 +72,15 @@ def read_labelled(path: Path, reading: Reading, classes: Sequence[Any] | None = 
 
 def _gather(rows: Rows, reading: Reading, data: LabelledFile, skipped: dict[str, list[int]]) -> None:
     label_columns = rows.find(reading.label_names)
-    text_columns = [column for name in reading.text_names for column in rows.find([name])]
+    text_columns = [column for name in rows.text_names for column in rows.find([name])]
     if set(label_columns) & set(text_columns):
         raise DataError(f"The column {label_columns[0]!r} is both the text and the label. Check --text and --label.")
     if label_columns and not data.label_column:
         data.label_column = label_columns[0]
+        if reading.text or reading.label:
+            data.columns = {"text": list(rows.text_names), "label": [data.label_column]}
         data.other_columns = [name for name in rows.columns if name and name not in label_columns + text_columns]
+    before = len(data.rows)
     header = "\n".join(text_columns)
     is_blank = cache(lambda label: not label_text(label))
     pairs = zip(rows.texts(reading), rows.values(*reading.label_names), strict=True)
@@ -90,6 +101,12 @@ def _gather(rows: Rows, reading: Reading, data: LabelledFile, skipped: dict[str,
             data.texts.append(text)
             data.labels.append(label)
             data.rows.append(number)
+    for name, cells, option in ((reading.group, data.groups, "--group"), (reading.time, data.times, "--time")):
+        if name and cells is not None:
+            if not rows.find([name]):
+                raise rows.missing(name, option)
+            values = rows.values(name)
+            cells += [label_text(values[number - rows.first]) or None for number in data.rows[before:]]
 
 
 def _split_labels(data: LabelledFile, reading: Reading) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from ftcc_core.support.wording import listed
 from ftcc_core.tables.folder import read_folder
 from ftcc_core.tables.json_objects import read_json
 from ftcc_core.tables.lines import FASTTEXT_LABEL, read_fasttext, read_lines
@@ -19,23 +20,29 @@ _ARRAY_START = re.compile(r"\s*\[\s*(?:\{\s*(?:\"|\Z)|\Z)")
 
 def read_rows(path: Path, reading: Reading, labelled: bool = False) -> Generator[Rows, None, None]:
     """The rows of a file, a folder or `-`, as they arrive. The first batch has the columns that are asked for."""
-    first = 1
-    for number, rows in enumerate(_batches(path, reading, labelled)):
+    first, text_names = 1, None
+    for rows in _batches(path, reading, labelled):
         rows.file, rows.first = "Standard input" if str(path) == "-" else str(path), first
-        if number == 0:
-            _check_columns(rows, reading, labelled)
+        rows.text_names = text_names = text_names or _text_columns(rows, reading, labelled)
         first += rows.count
         yield rows
 
 
-def _check_columns(rows: Rows, reading: Reading, labelled: bool) -> None:
-    otherwise = "add a header if it has none" if labelled else "pass --input-format lines if each line is a text"
-    for name in reading.text_names:
-        if not rows.find([name]):
-            raise rows.missing(name, f"--text, or {otherwise}")
-    # Files of JSON may well start with many rows that have no label yet.
-    if labelled and rows.objects is None and not rows.find(reading.label_names):
-        raise rows.missing(reading.label_names[0], "--label")
+def _text_columns(rows: Rows, reading: Reading, labelled: bool) -> tuple[str, ...]:
+    """The columns that were named, or else the model's, or `text`, or those of the model's that are there."""
+    whole = (choice for choice in reading.text_choices if all(rows.find([name]) for name in choice))
+    trained = reading.model.text
+    present = tuple(name for name in trained if rows.find([name]))
+    chosen = next(whole, () if reading.text else present)
+    if not chosen:
+        absent = next(name for name in reading.text_names if not rows.find([name]))
+        otherwise = "--no-header if it has none" if labelled else "--input-format lines if each line is a text"
+        raise rows.missing(absent, f"--text, or pass {otherwise}")
+    if len(trained) > 1 and present and not set(map(folded, trained)) <= set(map(folded, chosen)):
+        message = "%s: the model was trained on the columns %s, and gets only %s here, so it may do worse."
+        logging.getLogger("ftcc").info(message, rows.file, listed(trained), listed(chosen))
+    # A key that the first rows of JSON lack may come later.
+    return trained if chosen == present and not reading.text else chosen
 
 
 def _batches(path: Path, reading: Reading, labelled: bool) -> Iterator[Rows]:

@@ -1,8 +1,11 @@
 """What a user may say about how a file is read."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
+from functools import lru_cache
+from typing import Any
 from unicodedata import normalize
 
 
@@ -15,12 +18,15 @@ class InputFormat(StrEnum):
     XLSX = "xlsx"
     FASTTEXT = "fasttext"
     LINES = "lines"
+    EML = "eml"
+    MBOX = "mbox"
 
 
 SUFFIXES = {f".{format}": format for format in InputFormat} | {
     ".ndjson": InputFormat.JSONL,
     ".tab": InputFormat.TSV,
     ".pq": InputFormat.PARQUET,
+    ".mbx": InputFormat.MBOX,
 }
 SEPARATORS = ",;\t|"
 # The marks of direction, and others without width, that come along when a cell is pasted. Joiners are part of words.
@@ -29,23 +35,78 @@ _UNSEEN = re.compile(f"[{UNSEEN}]")
 
 
 @dataclass(frozen=True)
+class ModelColumns:
+    """How a model's training file was read. As a dict, it is `Classifier.columns`."""
+
+    text: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()
+    label_separator: str | None = None
+
+    @classmethod
+    def of(cls, saved: Mapping[str, Any] | None) -> "ModelColumns":
+        """A program may have stored anything there, so what has another shape is ignored."""
+        saved = saved or {}
+        text, label, separator = saved.get("text"), saved.get("label"), saved.get("label_separator")
+        return cls(_names(text), _names(label), separator if isinstance(separator, str) else None)
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    names = value if isinstance(value, list | tuple) else [value]
+    return tuple(name for name in names if isinstance(name, str))
+
+
+@dataclass(frozen=True)
 class Reading:
     text: tuple[str, ...] = ()
-    label: str | None = None
+    label: str | tuple[str, ...] | None = None
     label_separator: str | None = None
     encoding: str = "utf-8"
     input_format: InputFormat | None = None
     sheet: str | None = None
     quotes: bool | None = None
+    header: bool = True
+    whole_labels: bool = False
+    group: str | None = None
+    time: str | None = None
+    day_first: bool | None = None
+    model: ModelColumns = field(default=ModelColumns(), repr=False)
+
+    def for_model(self, columns: Mapping[str, Any] | None) -> "Reading":
+        """Where no column is named, those that the model was trained on come first."""
+        return replace(self, model=ModelColumns.of(columns))
 
     @property
-    def text_names(self) -> tuple[str, ...]:
-        return self.text or ("text",)
+    def text_choices(self) -> list[tuple[str, ...]]:
+        """The sets of columns that may hold the text, the likeliest first."""
+        return [self.text] if self.text else [*filter(None, [self.model.text]), ("text",)]
 
     @property
-    def label_names(self) -> tuple[str, ...]:
-        """The names that the label's column may have, the likeliest first."""
-        return (self.label,) if self.label else ("label", "labels")
+    def label_choices(self) -> list[tuple[str, ...]]:
+        """The sets of columns that may hold the labels, the likeliest first."""
+        if self.label:
+            return [_names(self.label)]
+        return [*filter(None, [self.model.label]), ("label",), ("labels",), ("cats",)]
+
+    @property
+    def text_names(self) -> list[str]:
+        return [name for choice in self.text_choices for name in choice]
+
+    @property
+    def label_names(self) -> list[str]:
+        return [name for choice in self.label_choices for name in choice]
+
+    def arguments(self) -> list[str]:
+        """The command-line options that give this reading."""
+        words = []
+        for option in fields(self):
+            value, name = getattr(self, option.name), option.name.replace("_", "-")
+            if value == option.default or name == "model":
+                continue
+            if isinstance(value, bool):
+                words.append(f"--{name}" if value else "--month-first" if name == "day-first" else f"--no-{name}")
+            else:
+                words += [word for one in _names(value) for word in (f"--{name}", str(one))]
+        return words
 
 
 def caseless(text: str) -> str:
@@ -53,6 +114,7 @@ def caseless(text: str) -> str:
     return " ".join(normalize("NFKC", _UNSEEN.sub("", text)).casefold().split())
 
 
+@lru_cache(1 << 15)
 def folded(name: str) -> str:
     """The form in which columns' names are compared."""
     return caseless(name.replace("_", " "))

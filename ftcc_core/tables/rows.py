@@ -24,6 +24,8 @@ class Rows:
     typed: Mapping[str, Any] = field(default_factory=dict)
     file: str = ""
     first: int = 1
+    # The columns that hold the text.
+    text_names: Sequence[str] = ("text",)
 
     @classmethod
     def under(cls, header: Sequence[str], columns: Sequence[list[Any]]) -> "Rows":
@@ -56,9 +58,9 @@ class Rows:
             return [next((value for value in row if value is not None), None) for row in zip(*columns, strict=True)]
         return columns[0] if columns else [None] * self.count
 
-    def texts(self, reading: Reading) -> list[str]:
+    def texts(self, reading: Reading | None = None) -> list[str]:
         """Each row's text. Several columns are joined."""
-        parts = [self._text_column(name) for name in reading.text_names]
+        parts = [self._text_column(name) for name in self.text_names]
         texts = parts[0] if len(parts) == 1 else ["\n".join(filter(None, row)) for row in zip(*parts, strict=True)]
         if max(map(len, texts), default=0) > MAX_TEXT_CHARACTERS:
             longest = max(range(self.count), key=lambda index: len(texts[index]))

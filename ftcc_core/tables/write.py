@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ftcc_core.errors import OptionError
-from ftcc_core.support.atomic import atomic_write
+from ftcc_core.support.atomic import atomic_write, descriptor_of
 from ftcc_core.support.wording import visible
 from ftcc_core.tables import text_formats
 from ftcc_core.tables.layout import Batch, Layout
@@ -35,6 +35,20 @@ class OutputFormat(StrEnum):
 def format_by_name(path: Path) -> OutputFormat | None:
     named = SUFFIXES.get(plain_suffix(path))
     return next((format for format in OutputFormat if format == named), None)
+
+
+def usual_format(output: Path | None, first_input: Path | None) -> OutputFormat:
+    """By the output's name. Otherwise a terminal gets a table, CSV and TSV stay as they are, and the rest is JSON."""
+    if output and (named := format_by_name(output)):
+        return named
+    if on_screen(output):
+        return OutputFormat.TABLE
+    like_input = format_by_name(first_input) if first_input else None
+    return like_input if like_input in (OutputFormat.CSV, OutputFormat.TSV) else OutputFormat.JSONL
+
+
+def on_screen(output: Path | None) -> bool:
+    return (output is None or descriptor_of(output) == 1) and sys.stdout.isatty()
 
 
 def write_batches(path: Path | None, format: OutputFormat, layout: Layout, batches: Iterable[Batch]) -> None:
