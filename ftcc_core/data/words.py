@@ -3,6 +3,8 @@
 from functools import cache
 from typing import Any
 
+# Typeset characters with their plain forms, and the scripts that have no spaces. Saved models depend on both lists.
+TYPOGRAPHY = list(zip("‘’“”–—\u00a0", "''\"\"-- ", strict=True))
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
 LETTER = rf"[\w--{UNSPACED}]"
 SPACED_WORD = rf"{LETTER}+(?:['’]{LETTER}+)*"
