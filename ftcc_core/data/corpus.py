@@ -1,43 +1,23 @@
 """Training texts with numbered classes, and the texts that are held out for calibration."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from ftcc_core.data.constants import MOST_TEXTS_A_RARE_SHINGLE
+from ftcc_core.data.folds import Fold, calibration_folds
+from ftcc_core.data.groups import Grouping, first_rows, group_texts
 from ftcc_core.plugin.hookspec import LabelMatrix
 
-OPENING_BYTES = 20
-FOLDS = 5
-FEWEST_HELD_OUT = 200
-MOST_HELD_OUT = 2000
-MOST_HELD_OUT_CELLS = 2_000_000
-LOWER_CASE = bytes(range(256)).lower()
-
-
-def _plain(text: str) -> bytes:
-    text = text if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
-    return text.encode("utf-8", "surrogatepass").translate(LOWER_CASE, b" \t\r\n")
+# Where less than this share of a template's rows have its commonest label, its numbers must be what tells them apart.
+ONE_CLASS_SHARE = 0.8
 
 
 def originals(texts: Sequence[str]) -> np.ndarray:
-    """For each text, the first row that has it. Case, spacing and the Unicode form do not make a new text."""
-    # Most texts differ in their opening, and need not be read further.
-    openings = [_plain(text.lstrip()[: 5 * OPENING_BYTES])[:OPENING_BYTES] for text in texts]
-    counts, first = Counter(openings), dict[bytes | int, int]()
-    keys = (
-        hash(_plain(text)) if counts[opening] > 1 else opening for text, opening in zip(texts, openings, strict=True)
-    )
-    return np.fromiter(map(first.setdefault, keys, range(len(texts))), np.int64, len(texts))
-
-
-class Fold(NamedTuple):
-    train: np.ndarray
-    held: np.ndarray
+    return group_texts(texts).copies
 
 
 @dataclass(frozen=True)
@@ -46,12 +26,64 @@ class Corpus:
     labels: LabelMatrix
     names: list[Any]
     """The label of each class, without the reference class of a multi-label corpus."""
+    grouping: Grouping
+    weights: np.ndarray | None = None
+    """Sample weights, with a mean of 1."""
+    times: np.ndarray | None = None
 
     def with_texts(self, texts: Sequence[str]) -> "Corpus":
         """The same corpus, and the same folds, in another representation."""
         other = replace(self, texts=texts)
         vars(other)["folds"] = self.folds
         return other
+
+    def take(self, rows: np.ndarray) -> "Corpus":
+        """Those rows, with the groups that they have here, and with the classes that they have."""
+        starts, counts = self.labels.indptr[rows], np.diff(self.labels.indptr)[rows]
+        indptr = np.concatenate([[0], np.cumsum(counts)])
+        entries = np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1])
+        kept, indices = np.unique(self.labels.indices[entries], return_inverse=True)
+        several = self.labels.multi_label
+        copies, templates, groups, keys = (column[rows] for column in self.grouping)
+        return Corpus(
+            tuple(map(self.texts.__getitem__, rows.tolist())),
+            LabelMatrix(indptr, indices.astype(np.int32), len(kept) + several, several),
+            [self.names[index] for index in kept.tolist()],
+            Grouping(first_rows(copies), first_rows(templates), first_rows(groups), keys),
+            None if self.weights is None else self.weights[rows] / self.weights[rows].mean(),
+            None if self.times is None else self.times[rows],
+        )
+
+    @property
+    def groups(self) -> np.ndarray:
+        return self.grouping.groups
+
+    @property
+    def copies(self) -> np.ndarray:
+        return self.grouping.copies
+
+    @cached_property
+    def repeat_share(self) -> float:
+        """The share of rows whose template another row has: by Good and Turing, the chance that a new row's does."""
+        templates = self.grouping.templates
+        return float((np.bincount(templates)[templates] > 1).mean())
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """The groups as plugins count them to find secrets.
+
+        A much used template whose numbers decide the class, such as a log line with a status code, is no one's
+        secret. Each of its rows counts by itself, or the codes could not be learned.
+        """
+        templates, rows = self.grouping.templates, np.arange(len(self.texts))
+        sizes, variants = np.bincount(templates), np.bincount(templates, self.copies == rows)
+        is_stock = (sizes > MOST_TEXTS_A_RARE_SHINGLE) & (variants > 1)
+        owners = templates[self.label_rows]
+        pairs = (owners * len(self.names) + self.labels.indices)[is_stock[owners]]
+        (pairs, counts), commonest = np.unique(pairs, return_counts=True), np.zeros_like(sizes)
+        np.maximum.at(commonest, pairs // len(self.names), counts)
+        is_own = (is_stock & (commonest < ONE_CLASS_SHARE * sizes))[templates]
+        return first_rows(np.where(is_own, rows + len(rows), self.groups)) if is_own.any() else self.groups
 
     @cached_property
     def label_rows(self) -> np.ndarray:
@@ -79,26 +111,11 @@ class Corpus:
 
     @cached_property
     def folds(self) -> list[Fold]:
-        """Up to a fifth of each class, or several fifths of a small corpus. Copies of a text stay together.
+        return calibration_folds(self)
 
-        A class with one distinct text is never held out. If all are such, the one fold tests on its training texts.
-        """
-        original, rows = originals(self.texts), np.arange(len(self.texts))
-        strata = np.full(len(rows), -1)
-        rare_last = np.argsort(-self.counts[self.labels.indices], kind="stable")
-        strata[self.label_rows[rare_last]] = self.labels.indices[rare_last]
-
-        random = np.random.default_rng(0)
-        distinct = random.permutation(rows[original == rows])
-        distinct = distinct[np.argsort(strata[distinct], kind="stable")]
-        distinct = distinct[np.bincount(strata[distinct] + 1)[strata[distinct] + 1] > 1]
-        most = min(MOST_HELD_OUT, MOST_HELD_OUT_CELLS // self.labels.classes)
-        if not len(distinct):
-            return [Fold(rows, random.permutation(rows)[:most])]
-        stride = max(FOLDS, len(distinct) // most)
-        count = min(FOLDS, len(distinct), -(-min(most, FEWEST_HELD_OUT) * stride // len(distinct)))
-        held = [np.sort(distinct[start::stride]) for start in range(count)]
-        return [Fold(rows[~np.isin(original, part)], part) for part in held]
+    @cached_property
+    def held_is_repeat(self) -> np.ndarray:
+        return np.concatenate([np.arange(len(fold.held)) >= len(fold.held) - fold.repeats for fold in self.folds])
 
     @cached_property
     def held_rows(self) -> np.ndarray:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ftcc_core.data.corpus import Corpus
+from ftcc_core.data.groups import group_texts, is_present, number_groups
 from ftcc_core.errors import DataError
 from ftcc_core.plugin.hookspec import LabelMatrix
 from ftcc_core.support.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS
@@ -56,16 +58,17 @@ def as_texts(texts: Iterable[str]) -> tuple[str, ...]:
     return held
 
 
-def _is_usable(label: Any) -> bool:
-    try:
-        hash(label)
-        return label is not None and bool(label == label) and not (isinstance(label, str) and not label.strip())
-    except TypeError:  # Unhashable, or pandas' NA, which has no truth value.
-        return False
+def indicator_width(labels: Any) -> int:
+    """The number of columns, if the labels are scikit-learn's indicator matrix of 0 and 1; else 0."""
+    shape = getattr(labels, "shape", ())
+    is_matrix = isinstance(labels, np.ndarray) and len(shape) == 2 and shape[1] > 1 and labels.dtype.kind in "biuf"
+    return int(shape[1]) if is_matrix and np.isin(labels, (0, 1)).all() else 0
 
 
 def as_labels(labels: Iterable[Any], count: int) -> tuple[list[Any], bool]:
     """The labels, and whether a text may have several. If so, each entry is a list."""
+    if indicator_width(labels):
+        labels = [np.flatnonzero(row).tolist() for row in np.asarray(labels)]
     listed = _as_list(labels, "labels")
     if len(listed) != count:
         lacking = "label" if len(listed) < count else "text"
@@ -76,13 +79,13 @@ def as_labels(labels: Iterable[Any], count: int) -> tuple[list[Any], bool]:
     if multi_label:
         listed = [list(entry) if isinstance(entry, LABEL_GROUPS) else [entry] for entry in listed]
     try:
-        usable = all(map(_is_usable, set(chain.from_iterable(listed) if multi_label else listed)))
+        usable = all(map(is_present, set(chain.from_iterable(listed) if multi_label else listed)))
     except TypeError:
         usable = False
     if not usable:
         for position, entry in enumerate(listed):
             for label in entry if multi_label else [entry]:
-                if not _is_usable(label):
+                if not is_present(label):
                     raise DataError(f"The label at position {position} is {label!r}. Drop that text or label it.")
     return listed, multi_label
 
@@ -113,19 +116,63 @@ def refuse_indicator_rows(entries: Sequence[Sequence[Any]]) -> None:
         raise DataError("The labels are rows of 0 and 1. Give, for each text, the list of its labels' names.")
 
 
-def as_corpus(texts: Iterable[str], labels: Iterable[Any]) -> Corpus:
-    listed = as_texts(texts)
-    entries, multi_label = as_labels(labels, len(listed))
-    if not listed:
-        raise DataError("There are no texts to train on.")
+def _column(values: Any, name: str, count: int) -> list[Any]:
+    listed = _as_list(values, name)
+    if len(listed) != count:
+        raise DataError(f"There are {count} texts and {len(listed)} {name}. Give one for each text.")
+    return listed
+
+
+def _as_weights(values: Any, count: int) -> np.ndarray:
+    listed = _column(values, "sample weights", count)
+    for position, weight in enumerate(listed):
+        if not (isinstance(weight, Real | np.bool_) and 0 <= float(weight) < np.inf):
+            raise DataError(f"The sample weight at position {position} is {weight!r}. Give a number of 0 or more.")
+    if not any(listed):
+        raise DataError("All sample weights are 0. Give some texts a weight.")
+    return np.array(listed, np.float64) / np.mean(listed)
+
+
+def _as_ranks(values: Any, count: int) -> np.ndarray:
+    listed = _column(values, "times", count)
+    for position, time in enumerate(listed):
+        if not is_present(time) or isinstance(time, str):
+            raise DataError(f"The time at position {position} is {time!r}. Give a number or a datetime.")
+    try:
+        return np.argsort(sorted(range(count), key=listed.__getitem__))
+    except TypeError as error:
+        raise DataError(f"The times cannot be put in order ({error}). Give them all in one form.") from None
+
+
+def _label_matrix(entries: list[Any], multi_label: bool) -> tuple[LabelMatrix, list[Any]]:
     flat = list(chain.from_iterable(entries)) if multi_label else entries
     names = sorted_labels(flat)
     check_class_count(len(names), len(flat))
     number = {name: index for index, name in enumerate(names)}
     if not multi_label:
         indices = np.fromiter(map(number.__getitem__, flat), np.int32, len(flat))
-        return Corpus(listed, LabelMatrix(np.arange(len(flat) + 1), indices, len(names), False), names)
-    refuse_indicator_rows(entries)
-    groups = [sorted({number[label] for label in entry}) for entry in entries]
-    indices = np.fromiter(chain.from_iterable(groups), np.int32)
-    return Corpus(listed, LabelMatrix(np.cumsum([0, *map(len, groups)]), indices, len(names) + 1, True), names)
+        return LabelMatrix(np.arange(len(flat) + 1), indices, len(names), False), names
+    numbered = [sorted({number[label] for label in entry}) for entry in entries]
+    indices = np.fromiter(chain.from_iterable(numbered), np.int32)
+    return LabelMatrix(np.cumsum([0, *map(len, numbered)]), indices, len(names) + 1, True), names
+
+
+def as_corpus(
+    texts: Iterable[str], labels: Iterable[Any], groups: Any = None, sample_weight: Any = None, times: Any = None
+) -> Corpus:
+    """Texts with a weight of 0 are left out."""
+    listed = as_texts(texts)
+    entries, multi_label = as_labels(labels, len(listed))
+    if not listed:
+        raise DataError("There are no texts to train on.")
+    if multi_label and not indicator_width(labels):
+        refuse_indicator_rows(entries)
+    matrix, names = _label_matrix(entries, multi_label)
+    given = None if groups is None else number_groups(_column(groups, "groups", len(listed)))
+    weights = None if sample_weight is None else _as_weights(sample_weight, len(listed))
+    ranks = None if times is None else _as_ranks(times, len(listed))
+    corpus = Corpus(listed, matrix, names, group_texts(listed, given), weights, ranks)
+    if weights is not None and not weights.all():
+        corpus = corpus.take(np.flatnonzero(weights))
+        check_class_count(len(corpus.names), len(corpus.labels.indices))
+    return corpus

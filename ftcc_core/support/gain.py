@@ -6,6 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 
+def brier_scores(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For each text, from texts × classes. On few texts their mean is less noisy than accuracy."""
+    return ((probabilities - truth) ** 2).sum(axis=1)
+
+
 class Gain(NamedTuple):
     """A mean difference, and its standard error."""
 

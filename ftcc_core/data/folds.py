@@ -1,0 +1,117 @@
+"""Splits a corpus so that each group stays on one side. The splits follow the texts, not their order in the file."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ftcc_core.data.constants import FEWEST_HELD_OUT, FOLDS, MANY_REPEATS, MOST_HELD_OUT
+from ftcc_core.data.groups import first_rows
+from ftcc_core.data.shingles import scrambled
+
+if TYPE_CHECKING:
+    from ftcc_core.data.corpus import Corpus
+
+# Bounds the memory of calibration: held-out texts × classes.
+MOST_HELD_OUT_CELLS = 2_000_000
+# A long thread must not be most of what is measured.
+MOST_HELD_A_GROUP = 4
+
+
+class Fold(NamedTuple):
+    train: np.ndarray
+    held: np.ndarray
+    """New texts, of whose groups nothing is in `train`; then `repeats` texts that have a copy there."""
+    repeats: int = 0
+
+
+def _strata(corpus: "Corpus") -> np.ndarray:
+    """At each group's first row, its rarest class, counted from 1. It is 0 for a group with no label."""
+    rank = np.argsort(np.argsort(-corpus.counts, kind="stable")) + 1
+    strata = np.zeros(len(corpus.texts), np.int64)
+    np.maximum.at(strata, corpus.groups[corpus.label_rows], rank[corpus.labels.indices])
+    return strata
+
+
+def _dealt_groups(corpus: "Corpus", strata: np.ndarray, seed: int) -> np.ndarray:
+    """The groups' first rows, shuffled and then sorted by stratum."""
+    keys = np.full(len(strata), np.iinfo(np.uint64).max)
+    np.minimum.at(keys, corpus.groups, corpus.grouping.keys)
+    firsts = np.flatnonzero(corpus.groups == np.arange(len(strata)))
+    firsts = firsts[np.argsort(scrambled(keys[firsts], seed), kind="stable")]
+    return firsts[np.argsort(strata[firsts].astype(np.uint16), kind="stable")]
+
+
+def dealing_order(corpus: "Corpus", seed: int = 0) -> np.ndarray:
+    """Each row's place in a stratified deal, which its group shares. `place % k` gives k folds."""
+    dealt, places = _dealt_groups(corpus, _strata(corpus), seed), np.zeros(len(corpus.texts), np.int64)
+    places[dealt] = np.arange(len(dealt))
+    return places[corpus.groups]
+
+
+def _shuffled(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
+    """Copies of a text are spread out too, by their labels and their number."""
+    labels = np.bincount(corpus.label_rows, corpus.labels.indices + 1, len(corpus.texts))[rows].astype(np.uint64)
+    keys = scrambled(corpus.grouping.keys[rows]) + labels
+    return rows[np.argsort(scrambled(scrambled(keys) + _occurrence(keys).astype(np.uint64)), kind="stable")]
+
+
+def _occurrence(keys: np.ndarray) -> np.ndarray:
+    """How many earlier items have the same key."""
+    order, counts = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
+    counts[order] = np.arange(len(keys)) - first_rows(keys[order])
+    return counts
+
+
+def _new_texts(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
+    """Of `rows`, one for each template, and only a few of a group."""
+    rows = _shuffled(corpus, rows)
+    rows = rows[_occurrence(corpus.grouping.templates[rows]) == 0]
+    return rows[_occurrence(corpus.groups[rows]) < MOST_HELD_A_GROUP]
+
+
+def _with_repeats(corpus: "Corpus", train: np.ndarray, new: np.ndarray, most: int) -> Fold:
+    """Also holds out a sample of the rows whose template stays in training."""
+    if corpus.repeat_share < MANY_REPEATS:
+        return Fold(train, new)
+    templates, rows = corpus.grouping.templates, _shuffled(corpus, train)
+    repeated = rows[np.bincount(templates[rows])[templates[rows]] > 1]
+    repeats = repeated[: min(most, len(repeated) // (2 * FOLDS))]
+    left = np.bincount(templates[np.setdiff1d(train, repeats, True)], minlength=len(templates))
+    repeats = repeats[left[templates[repeats]] > 0]
+    return Fold(np.setdiff1d(train, repeats, True), np.concatenate([new, repeats]), len(repeats))
+
+
+def _newest(corpus: "Corpus", times: np.ndarray, most: int) -> Fold | None:
+    """A class's oldest row always trains. A reply to an older text is neither new nor a repeat, and is passed over."""
+    order, rows = np.argsort(times, kind="stable"), np.arange(len(times))
+    age = np.argsort(order)
+    oldest = np.full(len(corpus.names), len(rows))
+    np.minimum.at(oldest, corpus.labels.indices, age[corpus.label_rows])
+    is_old = (age < len(rows) - min(len(rows) // FOLDS, most)) | np.isin(age, oldest)
+    new = _new_texts(corpus, rows[~np.isin(corpus.groups, corpus.groups[is_old])])
+    repeats = rows[~is_old & np.isin(corpus.grouping.templates, corpus.grouping.templates[is_old])]
+    repeats = repeats[: len(rows) * (corpus.repeat_share >= MANY_REPEATS)]
+    return Fold(rows[is_old], np.concatenate([new, repeats]), len(repeats)) if len(new) + len(repeats) else None
+
+
+def calibration_folds(corpus: "Corpus") -> list[Fold]:
+    """The newest rows, if there are times. Else a fifth of each class's groups, or several fifths if they are few.
+
+    A class with one group is never held out. If nothing can be, the one fold tests on its training texts.
+    """
+    rows, most = np.arange(len(corpus.texts)), min(MOST_HELD_OUT, MOST_HELD_OUT_CELLS // corpus.labels.classes)
+    if corpus.times is not None and (newest := _newest(corpus, corpus.times, most)):
+        return [newest]
+    strata = _strata(corpus)
+    dealt = _dealt_groups(corpus, strata, 0)
+    dealt = dealt[np.bincount(strata[dealt])[strata[dealt]] > 1]
+    if not len(dealt):
+        fold = _with_repeats(corpus, rows, rows[:0], most)
+        return [fold if fold.repeats else Fold(rows, _shuffled(corpus, rows)[:most])]
+    stride = max(FOLDS, len(dealt) // most)
+    count = min(FOLDS, len(dealt), -(-min(most, FEWEST_HELD_OUT) * stride // len(dealt)))
+    folds = []
+    for start in range(count):
+        is_held = np.isin(corpus.groups, dealt[start::stride])
+        folds.append(_with_repeats(corpus, rows[~is_held], _new_texts(corpus, rows[is_held]), most // count))
+    return folds

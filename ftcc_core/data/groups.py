@@ -1,0 +1,194 @@
+"""Finds groups of near copies, in linear time: repeats, templates, and texts that quote one another."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ftcc_core.data.constants import EXACT_SHINGLES, MOST_TEXTS_A_RARE_SHINGLE, RARE_SHARE, SHINGLES_A_MISS
+from ftcc_core.data.shingles import Hashes, hash_texts
+from ftcc_core.native.kernels import kernel, step
+
+# A text is sought in others by this many of its shingles, the rarest of each quarter.
+ANCHORS = 4
+FEWEST_SHINGLES, MOST_COUNTED, MOST_COUNTER_BITS = 3, 255, 26
+# Near copies in more of the given groups than this are a stock text, such as "Thanks!", and do not join those groups.
+MOST_JOINED = 3
+
+
+class Grouping(NamedTuple):
+    """Ever wider sets of rows, each named by its first row."""
+
+    copies: np.ndarray
+    templates: np.ndarray
+    groups: np.ndarray
+    keys: np.ndarray
+    """A hash of each row's template, which puts rows in an order that does not depend on the file's."""
+
+
+class _Search(NamedTuple):
+    counts: np.ndarray
+    """How often each shingle stands, by its low bits."""
+    heads: np.ndarray
+    links: np.ndarray
+    anchors: np.ndarray
+    """Those of text `t` start at `ANCHORS × t`. `heads` and `links` chain the ones with the same low bits, from 1."""
+    visits: np.ndarray
+    limits: np.ndarray
+    """For each text, the highest count of a shingle that it is judged on."""
+    misses: np.ndarray
+    """For each text, how many of those a container may lack."""
+    tried: np.ndarray
+    present: np.ndarray
+    """The shingles of the container at hand, by open addressing."""
+
+
+def first_rows(keys: np.ndarray) -> np.ndarray:
+    """For each row, the first that has its key."""
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.r_[True, keys[order][1:] != keys[order][:-1]])[: len(keys)]
+    first = np.empty(len(keys), np.int64)
+    first[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(keys)))
+    return first
+
+
+@kernel(_nrt=False)
+def _choose_anchors(rows: np.ndarray, hashes: Hashes, rare: int, search: _Search) -> None:
+    """Only for the texts that share enough of their shingles to lie within another."""
+    shingles, counts, mask = hashes.shingles, search.counts, len(search.counts) - 1
+    for text in rows:
+        for at in range(hashes.bounds[text], hashes.bounds[text + 1]):
+            counts[np.uint32(shingles[at] & mask)] += counts[np.uint32(shingles[at] & mask)] < MOST_COUNTED
+    for text in rows:
+        start, length, judged, alone = hashes.bounds[text], hashes.bounds[text + 1] - hashes.bounds[text], 0, 0
+        for at in range(start, start + length):
+            count = counts[np.uint32(shingles[at] & mask)]
+            judged, alone = judged + (count <= rare), alone + (count == 1)
+        # A text of common shingles, as the first of a long thread is, must lie wholly within another.
+        search.limits[text] = rare if judged >= FEWEST_SHINGLES else MOST_COUNTED
+        search.misses[text] = max(judged - EXACT_SHINGLES, 0) // SHINGLES_A_MISS
+        if length < FEWEST_SHINGLES or alone > search.misses[text]:
+            continue
+        for part in range(ANCHORS):
+            least, anchor = search.limits[text] + 1, ANCHORS * text + part
+            for at in range(start + length * part // ANCHORS, start + length * (part + 1) // ANCHORS):
+                if 1 < counts[shingles[at] & mask] < least:
+                    least, search.anchors[anchor] = counts[shingles[at] & mask], shingles[at]
+            if least <= search.limits[text]:
+                slot = search.anchors[anchor] & len(search.heads) - 1
+                search.links[anchor], search.heads[slot] = search.heads[slot], anchor + 1
+
+
+@step
+def _slot_of(shingle: int, present: np.ndarray, mask: int) -> int:
+    slot = shingle >> 4 & mask
+    while present[slot] != 0 and present[slot] != shingle:
+        slot = slot + 1 & mask
+    return slot
+
+
+@step
+def _lies_within(text: int, hashes: Hashes, search: _Search, mask: int) -> bool:
+    missing = 0
+    for at in range(hashes.bounds[text], hashes.bounds[text + 1]):
+        shingle = hashes.shingles[at]
+        if search.counts[shingle & len(search.counts) - 1] <= search.limits[text]:
+            missing += search.present[_slot_of(shingle, search.present, mask)] != shingle
+    return missing <= search.misses[text]
+
+
+@kernel(_nrt=False)
+def _find_containers(rows: np.ndarray, hashes: Hashes, rare: int, search: _Search, pairs: np.ndarray) -> int:
+    """Lists (text, container) pairs, and returns their number. An anchor is tried in at most `rare` containers."""
+    found = 0
+    for container in rows:
+        start, end, mask = hashes.bounds[container], hashes.bounds[container + 1], 0
+        for at in range(start, end):
+            slot = np.uint32(hashes.shingles[at] & len(search.heads) - 1)
+            link, before = search.heads[slot], -1
+            while link:
+                anchor = link - 1
+                text, link = anchor // ANCHORS, search.links[anchor]
+                if search.visits[anchor] >= rare or search.misses[text] < 0:  # Spent, so it leaves the chain.
+                    if before < 0:
+                        search.heads[slot] = link
+                    else:
+                        search.links[before] = link
+                    continue
+                before = anchor
+                if search.anchors[anchor] != hashes.shingles[at] or text == container or search.tried[text] == container:
+                    continue
+                search.visits[anchor], search.tried[text] = search.visits[anchor] + 1, container
+                if not mask:
+                    while mask < 2 * (end - start):
+                        mask = 2 * mask + 1
+                    for place in range(mask + 1):
+                        search.present[place] = 0
+                    for own in range(start, end):
+                        search.present[_slot_of(hashes.shingles[own], search.present, mask)] = hashes.shingles[own]
+                if _lies_within(text, hashes, search, mask):
+                    pairs[found, 0], pairs[found, 1] = text, container
+                    found += 1
+                    if search.limits[text] > rare:  # One container only, or a bare signature would join all.
+                        search.misses[text] = -1
+    return found
+
+
+def _contained_pairs(hashes: Hashes, rows: np.ndarray) -> np.ndarray:
+    texts, lengths = len(hashes.exact), np.diff(hashes.bounds)
+    rare = int(np.clip(RARE_SHARE * len(rows), ANCHORS, MOST_TEXTS_A_RARE_SHINGLE))
+    search = _Search(
+        np.zeros(1 << min(int(2 * lengths[rows].sum()).bit_length(), MOST_COUNTER_BITS), np.uint8),
+        np.zeros(1 << (2 * ANCHORS * len(rows)).bit_length(), np.int32),
+        np.zeros(ANCHORS * texts, np.int32),
+        np.zeros(ANCHORS * texts, np.uint32),
+        np.zeros(ANCHORS * texts, np.uint8),
+        *np.full((3, texts), -1, np.int32),
+        np.empty(4 * lengths.max(initial=0) + 2, np.uint32),
+    )
+    _choose_anchors(rows, hashes, rare, search)
+    pairs = np.empty((rare * np.count_nonzero(search.anchors) + ANCHORS * rare, 2), np.int32)
+    return pairs[: _find_containers(rows, hashes, rare, search, pairs)]
+
+
+def _joined(first: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """The connected components of the sets in `first` and the `pairs` of rows, by hooking and pointer jumping."""
+    while len(pairs := np.sort(first[pairs], axis=1).compress(first[pairs[:, 0]] != first[pairs[:, 1]], axis=0)):
+        first = first.copy()
+        np.minimum.at(first, pairs[:, 1], pairs[:, 0])
+        while (first[first] != first).any():
+            first = first[first]
+    return first
+
+
+def group_texts(texts: Sequence[str], given: np.ndarray | None = None) -> Grouping:
+    """`given` names, for each row, the first row of the group that the caller knows it to be in."""
+    hashes, rows = hash_texts(texts), np.arange(len(texts))
+    copies, templates = first_rows(hashes.exact), first_rows(hashes.templates)
+    templates = _joined(templates, np.column_stack([rows, copies]))
+    distinct = rows[copies == rows]
+    groups = _joined(templates, _contained_pairs(hashes, distinct[np.argsort(hashes.exact[distinct])]))
+    if given is not None:
+        spans = np.bincount(np.unique(groups * len(rows) + given) // len(rows), minlength=len(rows))
+        groups = _joined(given, np.column_stack([rows, groups])[spans[groups] <= MOST_JOINED])
+    return Grouping(copies, templates, groups, hashes.templates)
+
+
+def find_groups(texts: Sequence[str], given: Sequence[object] | None = None) -> np.ndarray:
+    """For each text, the first row of its group. Texts with equal `given` values are in one group."""
+    return group_texts(texts, None if given is None else number_groups(given)).groups
+
+
+def number_groups(values: Sequence[object]) -> np.ndarray:
+    """For each row, the first with its value. A missing value stands alone."""
+    first: dict[object, int] = {}
+    return np.array([first.setdefault(value, row) if is_present(value) else row for row, value in enumerate(values)])
+
+
+def is_present(value: object) -> bool:
+    """Whether it can name a class or a group."""
+    try:
+        hash(value)
+        return value is not None and bool(value == value) and not (isinstance(value, str) and not value.strip())
+    except TypeError:  # Unhashable, or pandas' NA, which has no truth value.
+        return False
