@@ -4,24 +4,31 @@ numba's own cache looks only at a kernel's file, so after an upgrade it would ke
 """
 
 import hashlib
+import logging
 import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
+from itertools import product
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import AppDirs
+
+from ftcc_core.native.processors import portable_levels
 
 SETTINGS: Any = numba.config
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 # Their versions are in the key, so their source need not be.
 LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
+COMPILER_FILES = [str(Path(__file__).with_name(name)) for name in ("compiler.py", "kernels.py")]
 
 
 def _names_in(code: CodeType) -> Iterator[str]:
@@ -38,6 +45,8 @@ def _file_hash(path: str) -> bytes:
 
 def _sources(value: Any, names: list[str], seen: set[int]) -> Iterator[bytes]:
     """The source of each function that `value` reaches, and each constant that numba would freeze into the code."""
+    if hasattr(value, "py_func"):
+        yield repr(value.targetoptions).encode()
     value = getattr(value, "py_func", None) or getattr(value, "_defn", value)  # A kernel's or an intrinsic's function.
     if isinstance(value, np.ndarray):
         yield repr((value.dtype, value.shape)).encode() + value.tobytes()
@@ -61,43 +70,80 @@ def _sources(value: Any, names: list[str], seen: set[int]) -> Iterator[bytes]:
         yield from _sources((*map(value.__globals__.get, names), *captured, value.__defaults__), names, seen)
 
 
+@cache
+def _tell_once(level: int, message: str) -> None:
+    logging.getLogger("ftcc").log(level, message)
+
+
+def _external_symbols(compiled: Any) -> list[str]:
+    module = compiled.library._final_module
+    declared = [item.name for item in (*module.functions, *module.global_variables) if item.is_declaration]
+    return [name for name in declared if not name.startswith("llvm.")]
+
+
 class KernelCache(caching.NullCache):
-    """One file for each kernel, signature and processor. A file that is damaged or cannot be written is only a miss."""
+    """One file for each kernel, signature and processor. A file that is damaged or cannot be written is only a miss.
+
+    Without a file for this very processor, one for a portable level will do. Only `ftcc compile` makes those.
+    """
+
+    building: ClassVar[bool] = False
+    """Set by `ftcc compile`: only a file for this very processor counts, and a failure to save one is an error."""
 
     def __init__(self, function: Any, settings: dict[str, Any]) -> None:
         self._function, self._settings = function, settings
-        beside_source = Path(function.__code__.co_filename).parent / "__pycache__"
-        usual = [beside_source, Path(AppDirs("ftcc", False).user_cache_dir)]
-        self._folders = [Path(SETTINGS.CACHE_DIR)] if SETTINGS.CACHE_DIR else usual
+
+    @cached_property
+    def _folders(self) -> list[Path]:
+        if SETTINGS.CACHE_DIR:
+            return [Path(SETTINGS.CACHE_DIR)]
+        beside_source = Path(self._function.__code__.co_filename).parent / "__pycache__"
+        in_home = Path(AppDirs("ftcc", False).user_cache_dir)  # Without a home, it starts with a literal "~".
+        # An image is run by another user than built it, so a home is no place for what `ftcc compile` makes.
+        return [beside_source, in_home] if in_home.is_absolute() and not self.building else [beside_source]
 
     @cached_property
     def _source_hash(self) -> str:
         versions = sys.implementation.cache_tag, numba.__version__, np.__version__, SETTINGS.BOUNDSCHECK
-        parts = [repr((versions, self._settings)).encode(), *_sources(self._function, [], set())]
-        return hashlib.sha256(b"\0".join(parts)).hexdigest()
+        parts = [repr((versions, self._settings)).encode(), *map(_file_hash, COMPILER_FILES)]
+        return hashlib.sha256(b"\0".join([*parts, *_sources(self._function, [], set())])).hexdigest()
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
-        key = repr((self._source_hash, signature, codegen.magic_tuple()))
+    def _file_name(self, signature: Any, processor: tuple[str, str, str]) -> str:
+        key = repr((self._source_hash, signature, processor))
         return f"{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        for folder in self._folders:
+        own = system, _, features = context.codegen().magic_tuple()
+        portable = [] if self.building else [(system, level, "") for level in portable_levels(features)]
+        for processor, folder in product([own, *portable], self._folders):
             with suppress(OSError):
-                content = (folder / self._file_name(signature, context.codegen())).read_bytes()
+                content = (folder / self._file_name(signature, processor)).read_bytes()
                 checksum, packed = content[:CHECKSUM_BYTES], content[CHECKSUM_BYTES:]
                 if hashlib.sha256(packed).digest() == checksum:
-                    return compiler.CompileResult._rebuild(context, *pickle.loads(packed))
+                    symbols, state = pickle.loads(packed)
+                    rtsys.initialize(context)
+                    if not all(map(llvm.address_of_symbol, symbols)):
+                        context.refresh()  # It imports all that numba can compile, which most kernels run without.
+                    return compiler.CompileResult._rebuild(context, *state)
+        _tell_once(logging.INFO, "Compiling for this machine, which takes some seconds.")
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals or compiled.lifted:  # Such code holds addresses of this process.
             return
-        packed = serialize.dumps(compiled._reduce())
+        packed = serialize.dumps((_external_symbols(compiled), compiled._reduce()))
         for folder in self._folders:
-            with suppress(OSError):
+            try:
+                name = self._file_name(signature, compiled.codegen.magic_tuple())
                 folder.mkdir(parents=True, exist_ok=True)
                 # A reader that meets half a file sees a wrong checksum.
-                path = folder / self._file_name(signature, compiled.codegen)
-                path.write_bytes(hashlib.sha256(packed).digest() + packed)
+                (folder / name).write_bytes(hashlib.sha256(packed).digest() + packed)
                 return
+            except OSError:
+                if self.building:
+                    raise
+        _tell_once(
+            logging.WARNING,
+            "The compiled code cannot be saved, so the next run compiles it again. Run `ftcc compile` as the user "
+            "who installed ftcc, or set NUMBA_CACHE_DIR to a writable folder.",
+        )

@@ -1,37 +1,35 @@
 """Compiles numba kernels the same way for the engine and for plugins."""
 
-import logging
 from collections.abc import Callable
 from typing import Any
 
-import numba
-from numba.core import event
+from numba import types
+from numba.core.registry import CPUDispatcher
 
 from ftcc_core.native.cache import KernelCache
+from ftcc_core.native.compiler import whole_program
+
+SETTINGS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-class _CompileNotice(event.Listener):
-    told = False
-
-    def on_start(self, event: event.Event) -> None:
-        if not self.told:
-            self.told = True
-            logging.getLogger("ftcc").info("Compiling for this machine. Later runs start at once.")
-
-    def on_end(self, event: event.Event) -> None:
-        pass
+class _Kernel(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """numba would compile a callee again for each constant that it is given."""
+        return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 
 
-event.register("numba:compile", _CompileNotice())
+def kernel(*, unroll: bool = True, **settings: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Like `numba.njit`, but it releases the GIL, and is cached on disk where a cache folder is writable.
 
-
-def kernel(**settings: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Like `numba.njit`: it releases the GIL, and is cached on disk where a cache folder is writable."""
-    settings = {"nogil": True, "error_model": "numpy", **settings}
+    With `unroll=False` it compiles sooner, and its tightest loops run a little slower.
+    """
+    settings = SETTINGS | settings
 
     def compiled(function: Callable[..., Any]) -> Any:
-        dispatcher: Any = numba.njit(**settings)(function)
-        dispatcher._cache = KernelCache(function, settings)
+        dispatcher: Any = _Kernel(function, {}, settings)
+        dispatcher._compiler.compile = whole_program(unroll)(dispatcher._compiler.compile)
+        if not settings.get("no_cpython_wrapper"):  # What Python cannot call is cached as part of its callers.
+            dispatcher._cache = KernelCache(function, settings | {"unroll": unroll})
         return dispatcher
 
     return compiled
