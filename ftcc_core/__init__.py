@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ftcc_core.data.words import TYPOGRAPHY, UNSPACED
 from ftcc_core.errors import DataError, FtccError, FtccWarning, ModelError, OptionError, PluginError
 from ftcc_core.native.codecs import BatchCoder, CLibrary
 from ftcc_core.plugin.hookspec import API_VERSION, Description, LabelMatrix, OutsideFile, Phrases, hookimpl
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "API_VERSION",
+    "TYPOGRAPHY",
+    "UNSPACED",
     "BatchCoder",
     "CLibrary",
     "Classifier",

@@ -2,16 +2,16 @@
 
 import io
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace as changed
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from ftcc_core.data.corpus import Corpus
-from ftcc_core.data.inputs import as_corpus, as_labels, as_texts, check_text
-from ftcc_core.errors import DataError, OptionError
-from ftcc_core.members.sharded.member import ShardedMember
+from ftcc_core.data.inputs import as_corpus, as_labels, as_texts, check_text, indicator_width
+from ftcc_core.errors import DataError, FtccWarning, OptionError
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.model import container, model_file
 from ftcc_core.model.answers import (
@@ -23,29 +23,43 @@ from ftcc_core.model.answers import (
     class_weights,
     confidence_floors,
     joined,
+    names_other_labels,
     only_of,
 )
-from ftcc_core.model.ensemble import Ensemble, Trained, as_seen_by, train_member
-from ftcc_core.model.estimator import Estimator, NotFitted
+from ftcc_core.model.ensemble import Ensemble
+from ftcc_core.model.estimator import Estimator, not_fitted
+from ftcc_core.model.migrations import migrated
 from ftcc_core.model.reasons import Explanation, member_reasons
-from ftcc_core.model.training import parse_members, settled_voting, within_budget
+from ftcc_core.model.training import (
+    Fit,
+    MemberCache,
+    Trained,
+    fit_ensemble,
+    parse_members,
+    settled_voting,
+    within_budget,
+)
 from ftcc_core.model.updating import ASK, Change
 from ftcc_core.plugin.options import byte_count
 from ftcc_core.plugin.registry import DEFAULT_MEMBER
 from ftcc_core.support.atomic import atomic_write
+from ftcc_core.voting.thresholds import check_precision
 
 
 class Classifier(Estimator):
-    """Classifies texts by which class compresses them best. Threads may share a fitted one.
+    """Classifies texts by which class compresses them best. Threads may share a fitted one, also while it is updated.
 
     `members` are compressors, each written `name` or `name:option=value,...`. `voting` is `average`, `majority` or
     `learned` (the default, unless `weights` are given). `max_size` bounds the saved file. `n_jobs=-1` uses all cores.
-    `class_weight`, `min_confidence` and `fallback` shape the answers, and may be changed after fitting.
+    `class_weight`, `min_confidence` and `fallback` shape the answers, and may be changed after fitting. With
+    `precision`, `fit` sets `min_confidence` so that this share of the answers to new texts is right.
     """
 
     ensemble_: Ensemble
     bands: Sequence[float] | None = None
     """Rising confidences that cut answers into bands, numbered from 0."""
+    columns: dict[str, Any] | None = None
+    """The columns of the training file, which the commands read by default."""
 
     def __init__(
         self,
@@ -54,38 +68,80 @@ class Classifier(Estimator):
         weights: Sequence[float] | None = None,
         n_jobs: int | None = 1,
         max_size: int | str | None = None,
-        class_weight: Mapping[Any, float] | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
         min_confidence: Threshold = None,
         fallback: Any = None,
+        precision: float | None = None,
+        teacher: str | Sequence[str] | None = None,
     ) -> None:
         self.members, self.voting, self.weights, self.n_jobs, self.max_size = members, voting, weights, n_jobs, max_size
         self.class_weight, self.min_confidence, self.fallback = class_weight, min_confidence, fallback
+        self.precision, self.teacher = precision, teacher
 
-    def fit(self, texts: Iterable[str], labels: Iterable[Any]) -> Self:
-        """Trains and calibrates. A list or set as a label means that a text may have several."""
+    def fit(
+        self,
+        texts: Iterable[str],
+        labels: Iterable[Any],
+        groups: Iterable[Any] | None = None,
+        sample_weight: Iterable[float] | None = None,
+        unlabelled: Iterable[str] | None = None,
+        times: Iterable[Any] | None = None,
+    ) -> Self:
+        """Trains and calibrates. A list or set as a label means that a text may have several.
+
+        Texts with one value in `groups` are held out together, as near copies are. With `times`, the newest are.
+        """
         specs = parse_members(self.members)
-        self.ensemble_ = self._trained(specs, as_corpus(texts, labels))
-        self.bands = None
+        self._fit(specs, MemberCache(as_corpus(texts, labels, groups, sample_weight, times)), indicator_width(labels))
         return self
 
-    def _trained(self, specs: list[MemberSpec], corpus: Corpus, change: Change | None = None) -> Ensemble:
-        voting, jobs = settled_voting(self.voting, self.weights, len(specs)), self._jobs
-        if change is None:  # A mistake in these should not wait for the training.
-            class_weights(corpus.names, self.class_weight)
-            confidence_floors(corpus.names, self.min_confidence)
+    def _fit(self, specs: list[MemberSpec], cache: MemberCache, width: int = 0) -> None:
+        names = cache.corpus.names
+        if not names_other_labels(names, self.min_confidence):  # A mistake should not wait for the training.
+            confidence_floors(names, self.min_confidence)
+        fit = self._trained(specs, cache, None if names_other_labels(names, self.class_weight) else self.class_weight)
+        floors = self.min_confidence if self.precision is None else self._promised(fit)
+        self._become(ensemble_=changed(fit.ensemble, indicator_width=width), min_confidence=floors, bands=None)
+
+    def _trained(
+        self, specs: list[MemberSpec], cache: MemberCache, class_weight: Any, change: Change | None = None
+    ) -> Fit:
+        corpus, voting, jobs = cache.corpus, settled_voting(self.voting, self.weights, len(specs)), self._jobs
+        boosts = class_weights(corpus.names, corpus.counts, class_weight)
+        if self.precision is not None:
+            check_precision(self.precision)
 
         def member(m: int, max_bytes: int | None) -> Trained:
-            old = change.old.members[m] if change else None
-            if change and isinstance(old, ShardedMember) and max_bytes is None:
-                return Trained(*old.retrained(change.kept(corpus.names), as_seen_by(old.spec, corpus), jobs))
-            return train_member(specs[m], corpus, max_bytes, jobs)
+            if change is None or max_bytes is not None:
+                return cache.trained(specs[m], max_bytes, jobs)
+            seen = cache.prepared(specs[m])[1]
+            return Trained(*change.old.members[m].retrained(change.kept(corpus.names), seen, jobs))
 
-        def train(max_bytes: int | None) -> Ensemble:
-            return Ensemble.fit([member(m, max_bytes) for m in range(len(specs))], corpus, voting, self.weights)
+        def train(max_bytes: int | None) -> Fit:
+            return fit_ensemble([member(m, max_bytes) for m in range(len(specs))], corpus, voting, self.weights, boosts)
 
-        if self.max_size is None:
-            return train(None)
-        return within_budget(train, lambda model: len(self._packed(model)), byte_count(self.max_size))
+        try:
+            if self.max_size is None:
+                return train(None)
+            return within_budget(train, lambda fit: len(self._packed(fit.ensemble)), byte_count(self.max_size))
+        finally:
+            cache.clear_scratch()
+
+    def _promised(self, fit: Fit) -> Threshold:
+        """The thresholds for `precision`: one for each class if `min_confidence` is a dict."""
+        assert self.precision is not None
+        per_class = isinstance(self.min_confidence, Mapping)
+        promise = fit.answers.promise(self.precision, per_class)
+        if promise.shortfall:
+            raise DataError(
+                f"The held-out texts cannot promise a precision of {self.precision}. {promise.shortfall.reason}"
+            )
+        floors = promise.floors.tolist()
+        return dict(zip(fit.ensemble.names, floors, strict=True)) if per_class else floors[0]
+
+    def _become(self, **state: Any) -> None:
+        """Changes several attributes in one step. A thread that reads `vars(self)` once sees all or none."""
+        self.__dict__ = vars(self) | state
 
     def update(
         self,
@@ -95,24 +151,38 @@ class Classifier(Estimator):
         replace: bool = False,
         remove: Iterable[Any] = (),
         data: tuple[Iterable[str], Iterable[Any]] | None = None,
+        groups: Iterable[Any] | None = None,
+        sample_weight: Iterable[float] | None = None,
+        times: Iterable[Any] | None = None,
     ) -> Self:
         """Adds examples or classes; with `replace`, in place of those classes' earlier texts. Removes `remove`.
 
         `data` are the texts and labels that the model was trained on. Where they are needed, an error says why.
+        The last three are as in `fit`, for the texts in `data` and then the new ones.
         """
-        change = Change.of(self._fitted, texts, labels, replace, remove)
+        change, fit = Change.of(self._fitted, texts, labels, replace, remove), None
         if data is not None:
-            updated = self._trained([member.spec for member in change.old.members], change.merged(data), change)
+            corpus = change.merged(data, {"groups": groups, "sample_weight": sample_weight, "times": times})
+            specs = [member.spec for member in change.old.members]
+            fit = self._trained(specs, MemberCache(corpus), only_of(corpus.names, self.class_weight), change)
+            width = change.old.indicator_width and max(change.old.indicator_width, max(corpus.names) + 1)
+            updated = changed(fit.ensemble, indicator_width=width)
         else:
             updated = change.without_data(self._jobs)
             if self.max_size is not None and len(self._packed(updated)) > byte_count(self.max_size):
                 raise DataError(f"All classes must shrink for the model to stay within {self.max_size}. {ASK}")
-        self.class_weight = only_of(updated.names, self.class_weight)
-        if isinstance(self.min_confidence, Mapping) and self.min_confidence:
-            # Nothing is known of a new class's precision, so it gets the strictest threshold.
-            new = dict.fromkeys(set(updated.names) - set(change.old.names), max(self.min_confidence.values()))
-            self.min_confidence = only_of(updated.names, {**self.min_confidence, **new})
-        self.ensemble_ = updated
+        floors, precision = change.carried_over(self.min_confidence, updated.names), self.precision
+        if precision is not None:
+            try:
+                if fit is None:
+                    raise DataError("Thresholds cannot be found without the earlier texts.")
+                floors = self._promised(fit)
+            except DataError as reason:
+                notice = f"The promise of a precision of {precision} is withdrawn, and the thresholds stay. {reason}"
+                warnings.warn(notice, FtccWarning, stacklevel=2)
+                precision = None
+        weight = only_of(updated.names, self.class_weight)
+        self._become(ensemble_=updated, class_weight=weight, min_confidence=floors, precision=precision)
         return self
 
     @property
@@ -120,7 +190,7 @@ class Classifier(Estimator):
         try:
             return self.ensemble_
         except AttributeError:
-            raise NotFitted("This model is not fitted. Call fit, or Classifier.load.") from None
+            raise not_fitted() from None
 
     @property
     def _jobs(self) -> int:
@@ -134,57 +204,68 @@ class Classifier(Estimator):
     def classes_(self) -> np.ndarray:
         """The labels, in the order of the columns of `predict_proba` and `sizes`."""
         ensemble = self._fitted
-        first, names = ensemble.names[0], ensemble.names
-        if isinstance(first, int | float | np.number | np.bool_) and len(set(map(type, names))) == 1:
-            numbers = np.array(names)
-            if numbers.dtype.kind != "f" or isinstance(first, float | np.floating):  # Huge integers become floats.
-                return numbers
-        return ensemble.name_array.copy()
+        return np.arange(ensemble.indicator_width) if ensemble.indicator_width else ensemble.typed_names.copy()
 
     @property
     def multi_label_(self) -> bool:
         return self._fitted.rule.multi_label
 
     def _policy(self, top: int, min_confidence: Threshold) -> Policy:
-        ensemble = self._fitted
-        weights = class_weights(ensemble.names, self.class_weight)
-        offsets = ensemble.rule.offsets if weights is None else ensemble.rule.boosted(weights)
-        floors = confidence_floors(ensemble.names, self.min_confidence if min_confidence is None else min_confidence)
-        return Policy(ensemble, offsets, floors, self.fallback, top, band_edges(self.bands))
+        state = vars(self)
+        ensemble = state.get("ensemble_") or self._fitted
+        offsets = ensemble.rule.boosted(class_weights(ensemble.names, ensemble.rule.counts, state["class_weight"]))
+        floors = confidence_floors(
+            ensemble.names, state["min_confidence"] if min_confidence is None else min_confidence
+        )
+        return Policy(ensemble, offsets, floors, state["fallback"], top, band_edges(state.get("bands")))
 
-    def predict(self, texts: Iterable[str], min_confidence: Threshold = None) -> list[Any]:
+    def predict(self, texts: Iterable[str], min_confidence: Threshold = None) -> np.ndarray:
         """Each text's label, or list of labels. Below `min_confidence` it is the fallback, or None."""
         policy = self._policy(0, min_confidence)
         ensemble = policy.ensemble
-        if policy.floors is not None or self.class_weight or ensemble.rule.multi_label:
-            return self.decide(texts, 0, min_confidence).labels
-        return ensemble.name_array[ensemble.choose(as_texts(texts), self._jobs)].tolist()
+        if policy.floors is None and policy.offsets is ensemble.rule.offsets and not ensemble.rule.multi_label:
+            return ensemble.typed_names[ensemble.choose(as_texts(texts), self._jobs)]
+        return policy.as_array(self._decide(policy, texts).labels)
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """Calibrated probabilities, texts × classes, given that each text has a known class."""
-        return self._fitted.probabilities(as_texts(texts), self._jobs)
+        ensemble = self._fitted
+        return ensemble.in_columns(ensemble.probabilities(as_texts(texts), self._jobs))
 
     def decide(self, texts: Iterable[str], top: int = 0, min_confidence: Threshold = None) -> Decisions:
         """`classify` for a batch, as columns."""
-        policy = self._policy(top, min_confidence)
+        return self._decide(self._policy(top, min_confidence), texts)
+
+    def _decide(self, policy: Policy, texts: Iterable[str]) -> Decisions:
         return joined(policy.ensemble.decide(policy, as_texts(texts), policy.offsets, self._jobs))
 
     def classify(self, text: str, top: int = 0, min_confidence: Threshold = None) -> Decision:
         """One text's label and confidence, with the `top` most probable classes if asked."""
         check_text(text)
-        ensemble = self._fitted
-        floor = self.min_confidence if min_confidence is None else min_confidence
+        state = self.__dict__
+        ensemble = state.get("ensemble_") or self._fitted
+        floor = state["min_confidence"] if min_confidence is None else min_confidence
         # The usual call goes straight to the kernel: a batch's arrays would cost several times the work itself.
-        usual = top == 0 and self.class_weight is self.bands is None and not ensemble.rule.multi_label
+        usual = top == 0 and state["class_weight"] is None and self.bands is None and not ensemble.rule.multi_label
         if usual and (floor is None or (isinstance(floor, float) and 0 <= floor <= 1)):
             best, confidence = ensemble.decide_one(text, self._jobs)
             return Decision(self.fallback if floor and confidence < floor else ensemble.names[best], confidence)
-        (label,), (confidence,), tops, bands = self.decide([text], top, min_confidence)
-        return Decision(label, float(confidence), tops[0] if tops else None, None if bands is None else int(bands[0]))
+        found = self.decide([text], top, min_confidence)
+        band = None if found.bands is None else int(found.bands[0])
+        return Decision(found.labels[0], float(found.confidence[0]), found.top[0] if found.top else None, band)
+
+    def novelty(self, texts: Iterable[str]) -> np.ndarray:
+        """How unlike the training texts each text is. Higher is stranger."""
+        return self._fitted.novelty(as_texts(texts), self._jobs)
+
+    def share_seen(self, texts: Iterable[str]) -> float | None:
+        """A low estimate of the share of the distinct texts that were trained on. A format 1 model gives None."""
+        sketch, listed = self._fitted.sketch, as_texts(texts)
+        return sketch.share_seen(listed) if sketch and len(listed) else None
 
     def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
         """Accuracy. With several labels a text, all must be right."""
-        answers = self.predict(texts)
+        answers = self.decide(texts).labels
         truth, _ = as_labels(labels, len(answers))
         if not truth:
             raise DataError("There are no texts to score.")
@@ -236,7 +317,7 @@ class Classifier(Estimator):
             "held_out": ensemble.held_out,
             **{
                 name: model_file.plain(getattr(self, name))
-                for name in model_file.SETTINGS
+                for name in (*model_file.SETTINGS, *model_file.RECORDS)
                 if name not in ("voting", "weights")
             },
         }
@@ -261,7 +342,7 @@ class Classifier(Estimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model. The path holds the earlier file or the whole new one, whatever happens."""
         content = self.to_bytes()
-        with atomic_write(Path(path)) as file:
+        with atomic_write(Path(path), container.MAGIC) as file:
             file.write(content)
 
     @classmethod
@@ -283,9 +364,17 @@ class Classifier(Estimator):
         state = dict(vars(self))
         if ensemble := state.get("ensemble_"):
             state["ensemble_"] = (*model_file.ensemble_state(ensemble), ensemble.names)
+            state["format_version"] = container.FORMAT_VERSION
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(vars(Classifier()) | state)
         if "ensemble_" in state:
-            self.ensemble_ = model_file.ensemble_from(*state["ensemble_"])
+            (header, blobs, names), version = state["ensemble_"], vars(self).pop("format_version", 1)
+            self.ensemble_ = model_file.ensemble_from(migrated(header, version), blobs, names)
+
+
+def fit_on(model: Classifier, cache: MemberCache) -> Classifier:
+    """Like `model.fit` on the cache's corpus, reusing the members that it has trained."""
+    model._fit(parse_members(model.members), cache)
+    return model

@@ -28,7 +28,7 @@ def ensemble(tickets):
 def test_every_way_of_asking_gives_one_answer(members, voting, tickets, new_tickets):
     model = Classifier(members, voting=voting).fit(*tickets)
     texts = new_tickets[0] + ODD_TEXTS
-    labels, chances, columns = model.predict(texts), model.predict_proba(texts), model.decide(texts)
+    labels, chances, columns = model.predict(texts).tolist(), model.predict_proba(texts), model.decide(texts)
     assert model.score(*new_tickets) > 0.95
     assert np.isfinite(chances).all() and np.allclose(chances.sum(axis=1), 1)
     assert model.classes_[chances.argmax(axis=1)].tolist() == labels == columns.labels
@@ -37,25 +37,25 @@ def test_every_way_of_asking_gives_one_answer(members, voting, tickets, new_tick
 
 
 def test_an_empty_batch_has_an_empty_answer(ensemble):
-    assert ensemble.predict([]) == ensemble.decide([], top=2).labels == []
+    assert ensemble.predict([]).tolist() == ensemble.decide([], top=2).labels == []
     assert ensemble.predict_proba([]).shape == (0, 3)
 
 
 def test_majority_follows_most_members_and_weights_can_outvote_them(hard):
     _, texts, labels, _ = hard
     members, train, test = ["lz4", "gzip", "phrase"], (texts[:90], labels[:90]), texts[90:]
-    alone = [Classifier(member).fit(*train).predict(test) for member in members]
-    together = Classifier(members, voting="majority").fit(*train).predict(test)
+    alone = [Classifier(member).fit(*train).predict(test).tolist() for member in members]
+    together = Classifier(members, voting="majority").fit(*train).predict(test).tolist()
     outvoted = [(answer, a) for answer, a, b, c in zip(together, *alone, strict=True) if a == b != c]
     assert outvoted and all(answer == most for answer, most in outvoted)
     for voting in ("majority", "average"):
-        assert Classifier(members, voting, weights=[0, 1, 0]).fit(*train).predict(test) == alone[1]
+        assert Classifier(members, voting, weights=[0, 1, 0]).fit(*train).predict(test).tolist() == alone[1]
 
 
 def test_a_tie_goes_to_the_larger_class_then_to_the_earlier():
     model = Classifier("gzip:cpc=1")
-    assert model.fit(["aa", "bb", "cc", "dd"], ["x", "z", "z", "y"]).predict([""]) == ["z"]
-    assert model.fit(["aa", "bb"], ["z", "y"]).predict([""]) == ["y"]
+    assert model.fit(["aa", "bb", "cc", "dd"], ["x", "z", "z", "y"]).predict([""]).tolist() == ["z"]
+    assert model.fit(["aa", "bb"], ["z", "y"]).predict([""]).tolist() == ["y"]
 
 
 @pytest.mark.parametrize("member", ["phrase", "zstd:cpc=5", "gzip"])
@@ -63,7 +63,7 @@ def test_a_tie_goes_to_the_larger_class_then_to_the_earlier():
 def test_tiny_training_sets_train_and_stay_modest(member, each, most):
     texts, labels = make_texts(each)
     model = Classifier(member).fit(texts, labels)
-    assert model.predict(texts) == labels
+    assert model.predict(texts).tolist() == labels
     assert model.predict_proba(texts).max() < most
 
 
@@ -88,13 +88,13 @@ def test_labels_keep_their_type_through_a_file(names, tickets):
     model = Classifier().fit(tickets[0], labels)
     assert set(model.classes_.tolist()) == set(labels)
     for each in (model, Classifier.load(model.to_bytes())):
-        assert [(type(label), label) for label in each.predict(tickets[0])] == [(type(x), x) for x in labels]
+        assert [(type(label), label) for label in each.decide(tickets[0]).labels] == [(type(x), x) for x in labels]
 
 
 def test_labels_that_a_file_cannot_hold_work_until_saving(tickets):
     labels = [Queue[label.upper()] for label in tickets[1]]
     model = pickle.loads(pickle.dumps(Classifier().fit(tickets[0], labels)))
-    assert model.predict(tickets[0]) == labels
+    assert model.predict(tickets[0]).tolist() == labels
     with pytest.raises(ModelError, match="is a Queue"):
         model.to_bytes()
 
@@ -132,7 +132,7 @@ def test_any_column_is_taken(column, tickets):
         (["a", "b"], [["x"], ["y", None]], "position 1"),
         (["a", "b"], ["x", {}], "position 1"),
         (["a", "b", "c"], ["x", "y"], "position 2 has no label"),
-        (["a", "b"], np.eye(2), "lists of labels"),
+        (["a", "b"], 2 * np.eye(2), "lists of labels"),
         (["a", "b"], [[0, 0, 1], [1, 0, 1]], "rows of 0 and 1"),
         (["a", "b"], [[0, 1], [1, 0]], "rows of 0 and 1"),
         ([], [], "no texts"),
@@ -250,7 +250,7 @@ def test_it_is_a_scikit_learn_classifier(tickets):
     ):
         getattr(estimator_checks, f"check_{check}")("Classifier", Classifier())
     pipeline = make_pipeline(FunctionTransformer(np.char.upper), Classifier())
-    assert pipeline.fit(texts, labels).predict(texts) == labels
+    assert pipeline.fit(texts, labels).predict(texts).tolist() == labels
     assert cross_val_score(pipeline, texts, labels, cv=3, scoring="neg_log_loss").min() > -0.2
     assert cross_val_score(Classifier(), texts, np.array(labels) == "login", cv=3, scoring="roc_auc").min() > 0.95
     assert cross_val_predict(Classifier(), texts, labels, cv=3, method="predict_proba").shape == (120, 3)

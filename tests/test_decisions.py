@@ -47,10 +47,10 @@ def test_strange_texts_get_little_confidence_even_between_two_classes(members):
         "Jupiter's moons were mapped by invoice",
     ]
     assert model.decide(strange).confidence.max() < 0.2
-    assert model.predict(strange, min_confidence=0.5) == [None] * 5
+    assert model.predict(strange, min_confidence=0.5).tolist() == [None] * 5
     model.set_params(min_confidence=0.5, fallback="triage")
     texts = [*strange, *make_texts(3, 1, TWO_TOPICS)[0]]
-    assert [model.classify(text).label for text in texts] == model.predict(texts) != ["triage"] * len(texts)
+    assert [model.classify(text).label for text in texts] == model.predict(texts).tolist() != ["triage"] * len(texts)
 
 
 @pytest.mark.parametrize("several", [False, True])
@@ -77,8 +77,8 @@ def test_thresholds_fallback_top_and_bands_are_kept(tickets):
     model, texts = Classifier().fit(*tickets), ["refund the invoice", "reset my password", "hmm"]
     model.min_confidence, model.fallback, model.bands = {"login": 1.0}, "triage", [0.3]
     model = Classifier.load(model.to_bytes())
-    assert model.predict(texts[:2]) == ["billing", "triage"]
-    assert model.predict(texts, min_confidence=0.3) == ["billing", "login", "triage"]
+    assert model.predict(texts[:2]).tolist() == ["billing", "triage"]
+    assert model.predict(texts, min_confidence=0.3).tolist() == ["billing", "login", "triage"]
     assert model.decide(texts).bands.tolist() == [1, 1, 0]
     decision = model.classify(texts[1], top=9, min_confidence=0)
     assert decision.label == decision.top[0][0] == "login"
@@ -91,8 +91,8 @@ def test_a_class_weight_moves_close_calls_but_not_probabilities(hard):
     chances = model.predict_proba(texts)
     assert (weighted.predict_proba(texts) == chances).all()
     expected = model.classes_[(chances * np.where(model.classes_ == labels[0], 5, 1)).argmax(axis=1)].tolist()
-    assert weighted.predict(texts) == expected != model.predict(texts)
-    assert weighted.predict(texts, 0.5).count(labels[0]) > model.predict(texts, 0.5).count(labels[0])
+    assert weighted.predict(texts).tolist() == expected != model.predict(texts).tolist()
+    assert weighted.predict(texts, 0.5).tolist().count(labels[0]) > model.predict(texts, 0.5).tolist().count(labels[0])
 
 
 def tagged(count, seed, fewest=1, most=3):
@@ -107,8 +107,8 @@ def test_several_labels_a_text(voting):
     model = Classifier(["phrase", "phrase:pairs=0", "gzip"], voting).fit(*tagged(300, 0, fewest=0))
     texts, tags = tagged(60, 1, fewest=0)
     assert model.multi_label_ and model.score(texts, tags) > 0.9
-    assert [] in model.predict(texts) and sorted(TOPICS) in model.predict(texts)
-    assert Classifier.load(model.to_bytes()).predict(texts) == [model.classify(text).label for text in texts]
+    assert [] in model.predict(texts).tolist() and sorted(TOPICS) in model.predict(texts).tolist()
+    assert Classifier.load(model.to_bytes()).predict(texts).tolist() == [model.classify(text).label for text in texts]
 
 
 def test_a_codec_alone_learns_several_labels():
@@ -146,8 +146,8 @@ def test_replacing_one_of_several_labels_does_not_train_it_against_its_old_texts
     texts, tags = tagged(150, 0, most=1)
     model, new = Classifier().fit(texts, tags), make_texts(30, 5, {"login": TOPICS["login"]})
     model.update(*new, replace=True, remove="shipping", data=(texts, tags))
-    assert model.predict(["password reset locked", "invoice refund"]) == [["login"], ["billing"]]
-    assert [] not in model.predict(texts)
+    assert model.predict(["password reset locked", "invoice refund"]).tolist() == [["login"], ["billing"]]
+    assert [] not in model.predict(texts).tolist()
     texts, tags = tagged(150, 0)
     with pytest.raises(DataError, match="have both 'login' and"):
         Classifier().fit(texts, tags).update(*new, replace=True, data=(texts, tags))
@@ -157,7 +157,7 @@ def test_codecs_swap_whole_classes_without_the_earlier_data(tickets, new_tickets
     model = Classifier(["gzip:cpc=2", "zstd:cpc=1"], voting="average").fit(*tickets)
     before = model.sizes(new_tickets[0])
     model.update(*make_texts(40, 3, {"login": GARDEN["garden"]}), replace=True, remove="shipping")
-    assert model.predict(["tulip compost mulch", "invoice refund"]) == ["login", "billing"]
+    assert model.predict(["tulip compost mulch", "invoice refund"]).tolist() == ["login", "billing"]
     assert all((old[:, 0] == new[:, 0]).all() for old, new in zip(before, model.sizes(new_tickets[0]), strict=True))
 
 

@@ -33,7 +33,7 @@ def opened(content):
     return json.loads(body[:header_bytes]), bytearray(body[header_bytes:])
 
 
-def sealed(header, blobs, version=1, unpacked=None):
+def sealed(header, blobs, version=2, unpacked=None):
     """A file whose checksum is right, whatever it holds."""
     head = json.dumps(header).encode()
     packed = zlib.compress(head + blobs)
@@ -85,7 +85,7 @@ def test_foreign_newer_and_oversized_files_are_named(content):
     for damaged, message in [
         (b"text,label\n", "not an ftcc model"),
         (content[:-40], "cut short"),
-        (sealed(*opened(content), version=2), "version 2.*Upgrade ftcc"),
+        (sealed(*opened(content), version=99), "version 99.*Upgrade ftcc"),
         (sealed(*opened(content), unpacked=10**12), "limits are"),
         (sealed({"blobs": []}, bytes(10**7), unpacked=100), "lengths do not add up"),
     ]:

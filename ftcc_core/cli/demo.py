@@ -71,7 +71,7 @@ def _compare() -> None:
 def _figures(model: "Classifier", texts: list[str], labels: list[str]) -> list[Any]:
     from ftcc_core.evaluation.metrics import score
 
-    scores = score(labels, model.predict(texts))
+    scores = score(labels, model.predict(texts).tolist())
     done, start = 0, time.perf_counter()
     while (seconds := time.perf_counter() - start) < TIMED_SECONDS or not done:
         done += len(model.predict(texts))

@@ -17,14 +17,14 @@ def check_label_column(data: "LabelledFile") -> None:
     from ftcc_core.data.inputs import check_class_count
 
     uses = data.all_labels
-    classes = len(set(uses))
+    classes = set(uses)
     others = f", such as {listed(data.other_columns)}" if data.other_columns else ""
     hint = f"The labels came from the column {data.label_column!r}; name another with --label{others}."
     try:
         check_class_count(classes, len(uses))
     except DataError as error:
         raise DataError(f"{error} {hint}") from None
-    if classes == len(uses) > 2:
+    if len(classes) == len(uses) > 2:
         say(f"Warning: Every text has a label of its own, as if the labels were IDs. {hint}")
 
 

@@ -116,7 +116,11 @@ def _find_containers(rows: np.ndarray, hashes: Hashes, rare: int, search: _Searc
                         search.links[before] = link
                     continue
                 before = anchor
-                if search.anchors[anchor] != hashes.shingles[at] or text == container or search.tried[text] == container:
+                if (
+                    search.anchors[anchor] != hashes.shingles[at]
+                    or text == container
+                    or search.tried[text] == container
+                ):
                     continue
                 search.visits[anchor], search.tried[text] = search.visits[anchor] + 1, container
                 if not mask:
@@ -143,7 +147,9 @@ def _contained_pairs(hashes: Hashes, rows: np.ndarray) -> np.ndarray:
         np.zeros(ANCHORS * texts, np.int32),
         np.zeros(ANCHORS * texts, np.uint32),
         np.zeros(ANCHORS * texts, np.uint8),
-        *np.full((3, texts), -1, np.int32),
+        np.zeros(texts, np.int32),
+        np.zeros(texts, np.int32),
+        np.full(texts, -1, np.int32),
         np.empty(4 * lengths.max(initial=0) + 2, np.uint32),
     )
     _choose_anchors(rows, hashes, rare, search)

@@ -1,6 +1,6 @@
 """Checks the texts and labels that a caller hands the library, and numbers the classes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from numbers import Real
@@ -17,6 +17,8 @@ from ftcc_core.support.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS
 LABEL_GROUPS = (list, tuple, set, frozenset, np.ndarray)
 # Below this many classes, one text a class is a fair way to start; above it, the labels are more likely IDs.
 FEWEST_ID_LIKE_CLASSES = 50
+# Unless they are short names without digits: a file may have one description for each of this many classes.
+MOST_DESCRIBED_CLASSES, MOST_NAME_WORDS = 1000, 5
 
 
 def _as_list(values: Any, name: str) -> list[Any]:
@@ -60,7 +62,7 @@ def as_texts(texts: Iterable[str]) -> tuple[str, ...]:
 
 def indicator_width(labels: Any) -> int:
     """The number of columns, if the labels are scikit-learn's indicator matrix of 0 and 1; else 0."""
-    shape = getattr(labels, "shape", ())
+    shape: Any = getattr(labels, "shape", ())
     is_matrix = isinstance(labels, np.ndarray) and len(shape) == 2 and shape[1] > 1 and labels.dtype.kind in "biuf"
     return int(shape[1]) if is_matrix and np.isin(labels, (0, 1)).all() else 0
 
@@ -98,11 +100,19 @@ def sorted_labels(labels: Iterable[Any]) -> list[Any]:
         return sorted(distinct, key=lambda label: (type(label).__name__, repr(label)))
 
 
-def check_class_count(classes: int, texts: int) -> None:
+def _reads_as_name(label: Any) -> bool:
+    return isinstance(label, str) and len(label.split()) <= MOST_NAME_WORDS and not any(map(str.isdigit, label))
+
+
+def check_class_count(names: Collection[Any], texts: int) -> None:
+    classes = len(names)
     if classes < 2:
         found = "only one" if classes else "none"
         raise DataError(f"Training needs at least two classes, and there is {found}. Check the labels.")
-    if classes > MAX_CLASSES or (classes > FEWEST_ID_LIKE_CLASSES and classes > 0.9 * texts):
+    looks_like_ids = classes > FEWEST_ID_LIKE_CLASSES and classes > 0.9 * texts
+    if looks_like_ids and classes <= MOST_DESCRIBED_CLASSES:
+        looks_like_ids = sum(map(_reads_as_name, names)) < 0.9 * classes
+    if classes > MAX_CLASSES or looks_like_ids:
         raise DataError(
             f"There are {classes:,} different labels for {texts:,} texts, so they look like IDs. Check the label "
             f"column: classes need at least two texts each, and the limit is {MAX_CLASSES:,} classes."
@@ -116,7 +126,7 @@ def refuse_indicator_rows(entries: Sequence[Sequence[Any]]) -> None:
         raise DataError("The labels are rows of 0 and 1. Give, for each text, the list of its labels' names.")
 
 
-def _column(values: Any, name: str, count: int) -> list[Any]:
+def as_column(values: Any, name: str, count: int) -> list[Any]:
     listed = _as_list(values, name)
     if len(listed) != count:
         raise DataError(f"There are {count} texts and {len(listed)} {name}. Give one for each text.")
@@ -124,7 +134,7 @@ def _column(values: Any, name: str, count: int) -> list[Any]:
 
 
 def _as_weights(values: Any, count: int) -> np.ndarray:
-    listed = _column(values, "sample weights", count)
+    listed = as_column(values, "sample weights", count)
     for position, weight in enumerate(listed):
         if not (isinstance(weight, Real | np.bool_) and 0 <= float(weight) < np.inf):
             raise DataError(f"The sample weight at position {position} is {weight!r}. Give a number of 0 or more.")
@@ -134,7 +144,7 @@ def _as_weights(values: Any, count: int) -> np.ndarray:
 
 
 def _as_ranks(values: Any, count: int) -> np.ndarray:
-    listed = _column(values, "times", count)
+    listed = as_column(values, "times", count)
     for position, time in enumerate(listed):
         if not is_present(time) or isinstance(time, str):
             raise DataError(f"The time at position {position} is {time!r}. Give a number or a datetime.")
@@ -147,7 +157,7 @@ def _as_ranks(values: Any, count: int) -> np.ndarray:
 def _label_matrix(entries: list[Any], multi_label: bool) -> tuple[LabelMatrix, list[Any]]:
     flat = list(chain.from_iterable(entries)) if multi_label else entries
     names = sorted_labels(flat)
-    check_class_count(len(names), len(flat))
+    check_class_count(names, len(flat))
     number = {name: index for index, name in enumerate(names)}
     if not multi_label:
         indices = np.fromiter(map(number.__getitem__, flat), np.int32, len(flat))
@@ -168,11 +178,11 @@ def as_corpus(
     if multi_label and not indicator_width(labels):
         refuse_indicator_rows(entries)
     matrix, names = _label_matrix(entries, multi_label)
-    given = None if groups is None else number_groups(_column(groups, "groups", len(listed)))
+    given = None if groups is None else number_groups(as_column(groups, "groups", len(listed)))
     weights = None if sample_weight is None else _as_weights(sample_weight, len(listed))
     ranks = None if times is None else _as_ranks(times, len(listed))
     corpus = Corpus(listed, matrix, names, group_texts(listed, given), weights, ranks)
     if weights is not None and not weights.all():
         corpus = corpus.take(np.flatnonzero(weights))
-        check_class_count(len(corpus.names), len(corpus.labels.indices))
+        check_class_count(corpus.names, len(corpus.labels.indices))
     return corpus

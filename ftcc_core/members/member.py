@@ -8,10 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from ftcc_core.data.corpus import Corpus
+from ftcc_core.data.words import TYPOGRAPHY
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.plugin.hookspec import Phrases
 
-TYPOGRAPHY = list(zip("‘’“”–—\u00a0", "''\"\"-- ", strict=True))
+# The microseconds for 100 characters that are assumed of a plugin that states no cost.
+UNKNOWN_COST = 1000.0
 
 
 def to_bytes(text: str) -> bytes:
@@ -41,6 +43,11 @@ class Member(ABC):
     constructor checks it and raises `ValueError`.
     """
 
+    uses_threads = True
+    """Whether `sizes` spreads its own work over threads, and so wants long batches."""
+    skips_work = True
+    """Whether `sizes` may differ from `exact_sizes`."""
+
     def __init__(self, spec: MemberSpec, classes: int, dictionaries: list[bytes], layout: dict[str, Any]) -> None:
         self.spec, self.classes, self.dictionaries, self.layout = spec, classes, dictionaries, layout
 
@@ -51,6 +58,27 @@ class Member(ABC):
 
         `max_bytes` bounds the dictionaries together. Where it is too small, they are as small as they can be.
         """
+
+    @abstractmethod
+    def retrained(self, kept: list[int | None], corpus: Corpus, n_jobs: int) -> tuple[Self, np.ndarray]:
+        """Like `train`. Class `i` has the same texts as this member's class `kept[i]`, unless that is None."""
+
+    def need_for_data(self) -> str | None:
+        """Why `revised` cannot work, if it cannot."""
+        return None
+
+    def revised(self, kept: list[int | None], new_texts: dict[int, list[str]], old_texts: int, n_jobs: int) -> Self:
+        """With whole classes added or removed, without the earlier texts."""
+        raise NotImplementedError
+
+    @property
+    def unit_cost(self) -> float:
+        cost = self.spec.plugin.description.cost
+        return UNKNOWN_COST if cost is None else cost
+
+    def cost(self, classes: float) -> float:
+        """Rough microseconds to size a short text in that many classes. It is stated, so no clock shapes a model."""
+        return self.unit_cost * len(self.dictionaries) * classes / self.classes
 
     @abstractmethod
     def sizes(self, texts: Sequence[str], shortlist: np.ndarray | None = None, n_jobs: int = 1) -> np.ndarray:
@@ -76,9 +104,14 @@ class Member(ABC):
 
     def notes(self) -> list[str]:
         """What a user should know of this member, a sentence each."""
-        return ["Its dictionaries hold training text that anyone with the model can read."] * (
-            self.spec.plugin.description.keeps_text
-        )
+        description = self.spec.plugin.description
+        if description.keeps_text:
+            return ["Its dictionaries hold training text that anyone with the model can read."]
+        return [description.reveals] if description.reveals else []
+
+    def chosen(self) -> dict[str, Any]:
+        """The settings that training chose."""
+        return {}
 
     def summary(self) -> dict[str, Any]:
         plugin = self.spec.plugin
@@ -89,6 +122,8 @@ class Member(ABC):
             "version": plugin.version,
             "library": plugin.description.library,
             "options": self.spec.options,
+            "chosen": self.chosen(),
+            "files": [file._asdict() for file in self.spec.files],
             "dictionaries": len(self.dictionaries),
             "bytes": sum(map(len, self.dictionaries)),
             "notes": self.notes(),

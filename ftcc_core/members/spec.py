@@ -56,9 +56,8 @@ class MemberSpec:
         return cls(text.strip(), plugin, options, Representation.from_options(options))
 
     def call(self, hook: str, **arguments: Any) -> Any:
-        return self.plugin.call(
-            hook, **{"options": self.options, "files": self.files, "scratch": self.scratch} | arguments
-        )
+        own = {"options": self.options, "files": self.files, "scratch": self.scratch}
+        return self.plugin.call(hook, **own | arguments)
 
     def with_files(self, recorded: Sequence[OutsideFile] = ()) -> "MemberSpec":
         """With the plugin's outside files as they are here. They must be the `recorded` ones, if any are given."""

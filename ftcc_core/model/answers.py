@@ -1,7 +1,8 @@
 """What a classifier answers, and the settings that shape an answer after the model has spoken."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -21,13 +22,24 @@ class Decision(NamedTuple):
     band: int | None = None
 
 
-class Decisions(NamedTuple):
-    """The fields of `Decision` as columns, a row for each text."""
+class Decisions(dict[str, Any]):
+    """The fields of `Decision` as columns, a row for each text. As a dict it has those that were asked for."""
 
-    labels: list[Any]
-    confidence: np.ndarray
-    top: list[list[tuple[Any, float]]] | None = None
-    bands: np.ndarray | None = None
+    @property
+    def labels(self) -> list[Any]:
+        return self["labels"]
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return self["confidence"]
+
+    @property
+    def top(self) -> list[list[tuple[Any, float]]] | None:
+        return self.get("top")
+
+    @property
+    def bands(self) -> np.ndarray | None:
+        return self.get("bands")
 
 
 def _by_class(setting: str, values: Mapping[Any, float], names: list[Any], default: float) -> np.ndarray:
@@ -39,9 +51,13 @@ def _by_class(setting: str, values: Mapping[Any, float], names: list[Any], defau
     return np.array([values.get(name, default) for name in names], np.float64)
 
 
-def class_weights(names: list[Any], class_weight: Mapping[Any, float] | None) -> np.ndarray | None:
+def class_weights(names: list[Any], counts: Sequence[int] | np.ndarray, class_weight: Any) -> np.ndarray | None:
     if class_weight is None:
         return None
+    if isinstance(class_weight, str):
+        if class_weight != "balanced":
+            raise OptionError(f"class_weight is {class_weight!r}. Give 'balanced', or a number for each label.")
+        return np.mean(counts) / np.asarray(counts)
     weights = _by_class("class_weight", class_weight, names, 1)
     if not ((weights > 0) & np.isfinite(weights)).all():
         raise OptionError("Each class weight must be above 0.")
@@ -59,6 +75,12 @@ def confidence_floors(names: list[Any], min_confidence: Any) -> np.ndarray | Non
     if not ((floors >= 0) & (floors <= 1)).all():
         raise OptionError(f"min_confidence is {min_confidence}. Give a number from 0 to 1.")
     return floors if floors.any() else None
+
+
+def names_other_labels(names: list[Any], setting: Any) -> bool:
+    """Whether the classes are numbers, and the setting is for strings. `cross_val_predict` renumbers labels so."""
+    is_for_strings = isinstance(setting, Mapping) and any(isinstance(label, str) for label in setting)
+    return is_for_strings and all(isinstance(name, Integral) for name in names)
 
 
 def only_of(names: list[Any], setting: Any) -> Any:
@@ -96,25 +118,37 @@ class Policy:
         names, rule = self.ensemble.name_array, self.ensemble.rule
         fallback = self.fallback
         if rule.multi_label:
-            labels = [names[given].tolist() for given in rule.given(best, probabilities, self.offsets)]
+            labels = [names[given].tolist() for given in rule.given(best, confidence, probabilities, self.offsets)]
         else:
             labels = names[best].tolist()
         if self.floors is not None:
             for row in np.flatnonzero(confidence < self.floors[best]).tolist():
                 labels[row] = [fallback] if rule.multi_label and fallback is not None else fallback
-        top = None
+        columns = Decisions(labels=labels, confidence=confidence)
         if self.top:
             order = np.argsort(-probabilities, axis=1, kind="stable")[:, : self.top]
             pairs = zip(names[order].tolist(), np.take_along_axis(probabilities, order, 1).tolist(), strict=True)
-            top = [list(zip(classes, chances, strict=True)) for classes, chances in pairs]
-        bands = None if self.bands is None else np.searchsorted(self.bands, confidence, "right")
-        return Decisions(labels, confidence, top, bands)
+            columns["top"] = [list(zip(classes, chances, strict=True)) for classes, chances in pairs]
+        if self.bands is not None:
+            columns["bands"] = np.searchsorted(self.bands, confidence, "right")
+        return columns
+
+    def as_array(self, labels: list[Any]) -> np.ndarray:
+        """As `predict` gives them. The type follows the settings, never the texts."""
+        ensemble = self.ensemble
+        if ensemble.indicator_width:
+            matrix = np.zeros((len(labels), ensemble.indicator_width), np.int64)
+            for row, given in enumerate(labels):
+                matrix[row, [label for label in given or () if label != self.fallback]] = 1
+            return matrix
+        only_classes = self.floors is None or (type(self.fallback) is type(ensemble.names[0]))
+        kind = ensemble.typed_names.dtype if only_classes and not ensemble.rule.multi_label else object
+        return np.fromiter(labels, kind, len(labels))
 
 
 def joined(parts: list[Decisions]) -> Decisions:
-    def column(pieces: tuple[Any, ...]) -> Any:
-        if isinstance(pieces[0], list):
-            return [item for piece in pieces for item in piece]
-        return None if pieces[0] is None else np.concatenate(pieces)
+    def column(name: str) -> Any:
+        pieces = [part[name] for part in parts]
+        return list(chain.from_iterable(pieces)) if isinstance(pieces[0], list) else np.concatenate(pieces)
 
-    return parts[0] if len(parts) == 1 else Decisions(*map(column, zip(*parts, strict=True)))
+    return parts[0] if len(parts) == 1 else Decisions({name: column(name) for name in parts[0]})

@@ -8,9 +8,10 @@ from itertools import accumulate, pairwise
 from typing import Any, BinaryIO
 
 from ftcc_core.errors import ModelError
+from ftcc_core.model.migrations import migrated
 from ftcc_core.support.limits import MAX_HEADER_BYTES, MAX_MODEL_BYTES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = b"\x89FTCC\r\n\x1a"
 # The magic, the format version, then the lengths of the header, of all that is packed, and of the packed form.
 PREAMBLE = struct.Struct("<8sIIQQ")
@@ -43,8 +44,8 @@ def unpack(file: BinaryIO) -> tuple[dict[str, Any], list[bytes]]:
     if len(preamble) < PREAMBLE.size:
         raise ModelError(f"It is cut short. {RESTORE}")
     _, version, header_bytes, unpacked_bytes, packed_bytes = PREAMBLE.unpack(preamble)
-    if version != FORMAT_VERSION:
-        raise ModelError(f"Its format is version {version}, and this ftcc reads {FORMAT_VERSION}. Upgrade ftcc.")
+    if not 1 <= version <= FORMAT_VERSION:
+        raise ModelError(f"Its format is version {version}, and this ftcc reads up to {FORMAT_VERSION}. Upgrade ftcc.")
     _check_limits(header_bytes, max(unpacked_bytes, packed_bytes))
     rest = file.read()
     packed, digest = rest[:-DIGEST_BYTES], rest[-DIGEST_BYTES:]
@@ -53,7 +54,7 @@ def unpack(file: BinaryIO) -> tuple[dict[str, Any], list[bytes]]:
     if hashlib.sha256(preamble + packed).digest() != digest:
         raise ModelError(f"It is damaged: its checksum does not match. {RESTORE}")
     body = zlib.decompressobj().decompress(packed, unpacked_bytes + 1)
-    header = json.loads(body[:header_bytes])
+    header = migrated(json.loads(body[:header_bytes]), version)
     lengths = header.pop("blobs")
     if min(lengths, default=0) < 0 or not header_bytes + sum(lengths) == len(body) == unpacked_bytes:
         raise ValueError("its lengths do not add up")

@@ -3,43 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ftcc_core.data.corpus import Corpus
-from ftcc_core.members.joint import JointMember
+from ftcc_core.data.sketch import Sketch
 from ftcc_core.members.member import Member, text_length, text_lengths
-from ftcc_core.members.sharded.member import ShardedMember
-from ftcc_core.members.spec import MemberSpec
 from ftcc_core.support.threads import map_in_threads
 from ftcc_core.voting import decision
-from ftcc_core.voting.calibration import fit_rule
 from ftcc_core.voting.rule import Rule
 
 Result = TypeVar("Result")
 
-# A chunk's sizes stay in the processor's cache between a joint member and the decision.
-JOINT_CHUNK_CELLS = 32_768
-# Sharded members visit each dictionary once a chunk, so they want long ones.
-SHARDED_CHUNK_CELLS = 2_000_000
-
-
-def member_type(spec: MemberSpec) -> type[Member]:
-    return JointMember if spec.plugin.joint else ShardedMember
-
-
-def as_seen_by(spec: MemberSpec, corpus: Corpus) -> Corpus:
-    return corpus.with_texts(spec.representation.apply(corpus.texts))
-
-
-class Trained(NamedTuple):
-    member: Member
-    held_sizes: np.ndarray
-
-
-def train_member(spec: MemberSpec, corpus: Corpus, max_bytes: int | None, n_jobs: int) -> Trained:
-    return Trained(*member_type(spec).train(spec, as_seen_by(spec, corpus), max_bytes, n_jobs))
+# A short chunk's sizes stay in the processor's cache until the decision. Members that run their own threads visit
+# each dictionary once a chunk, so they want long ones.
+SHORT_CHUNK_CELLS, LONG_CHUNK_CELLS = 32_768, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -49,25 +27,42 @@ class Ensemble:
     members: list[Member]
     rule: Rule
     names: list[Any]
-    held_out: dict[str, Any] | None
-    """How many texts were held out of the dictionaries in training, and the accuracy on them."""
-
-    @classmethod
-    def fit(
-        cls, trained: Sequence[Trained], corpus: Corpus, voting: str, weights: Sequence[float] | None
-    ) -> "Ensemble":
-        members = [member for member, _ in trained]
-        rule, accuracy = fit_rule(members, np.stack([sizes for _, sizes in trained], axis=1), corpus, voting, weights)
-        held_out = None if accuracy is None else {"texts": len(corpus.held_rows), "accuracy": accuracy}
-        return cls(members, rule, corpus.names, held_out)
+    held_out: dict[str, Any] | None = None
+    """How the model did on the texts that were held out in training."""
+    sketch: Sketch | None = None
+    indicator_width: int = 0
+    """If the labels came as a matrix of 0 and 1, its number of columns. The names are then column numbers."""
 
     @cached_property
     def name_array(self) -> np.ndarray:
         return np.fromiter(self.names, object, len(self.names))
 
     @cached_property
-    def _all_joint(self) -> bool:
-        return all(member.spec.plugin.joint for member in self.members)
+    def typed_names(self) -> np.ndarray:
+        """Numbers of one type get that type, as scikit-learn needs. All else stays an object."""
+        first = self.names[0]
+        if isinstance(first, int | float | np.number | np.bool_) and len(set(map(type, self.names))) == 1:
+            numbers = np.array(self.names)
+            if numbers.dtype.kind != "f" or isinstance(first, float | np.floating):  # Huge integers become floats.
+                return numbers
+        return self.name_array
+
+    def in_columns(self, values: np.ndarray) -> np.ndarray:
+        """Texts × classes, with zeros for the columns of an indicator matrix that no training text had."""
+        if not self.indicator_width:
+            return values
+        whole = np.zeros((len(values), self.indicator_width), values.dtype)
+        whole[:, self.names] = values
+        return whole
+
+    @cached_property
+    def _running(self) -> list[int]:
+        """The members that a decision needs, the cascade's first member first."""
+        rule = self.rule
+        needed = [
+            m for m, weight in enumerate(rule.weights) if weight or m in (rule.cascade.first, rule.novelty_member)
+        ]
+        return sorted(needed, key=lambda m: m != rule.cascade.first)
 
     @cached_property
     def _only_member(self) -> Member | None:
@@ -80,19 +75,20 @@ class Ensemble:
             member = self.members[0]
             return member.sizes(member.spec.representation.apply(texts), None, n_jobs)[:, None]
         sizes, shortlist = np.zeros((len(texts), len(self.members), self.members[0].classes)), None
-        for m in sorted(range(len(self.members)), key=lambda m: m != self.rule.scout):
-            member, scouting = self.members[m], m == self.rule.scout
-            if scouting or m == self.rule.judge or self.rule.weights[m] > 0:
-                sizes[:, m] = found = member.sizes(member.spec.representation.apply(texts), shortlist, n_jobs)
-                shortlist = self.rule.shortlists(found) if scouting else shortlist
+        for m in self._running:
+            member, sees_all = self.members[m], shortlist is None or m == self.rule.novelty_member
+            seen = member.spec.representation.apply(texts)
+            sizes[:, m] = found = member.sizes(seen, None if sees_all else shortlist, n_jobs)
+            if m == self.rule.cascade.first:
+                shortlist = self.rule.cascade.shortlists(found, self.rule.table)
         return sizes
 
     def _in_chunks(
         self, work: Callable[[Sequence[str], np.ndarray], Result], texts: Sequence[str], n_jobs: int
     ) -> list[Result]:
-        """Joint members share out the chunks among threads; sharded ones share out their dictionaries."""
-        cells = JOINT_CHUNK_CELLS if self._all_joint else SHARDED_CHUNK_CELLS
-        outer, inner = (n_jobs, 1) if self._all_joint else (1, n_jobs)
+        """Threads share out the chunks, unless a member has better work for them."""
+        is_long = any(self.members[m].uses_threads for m in self._running)
+        cells, outer, inner = (LONG_CHUNK_CELLS, 1, n_jobs) if is_long else (SHORT_CHUNK_CELLS, n_jobs, 1)
         length = max(16, cells // (len(self.members) * len(self.names)))
         if outer > 1:
             length = min(length * 4, len(texts) // (4 * outer) + 16)
@@ -113,7 +109,7 @@ class Ensemble:
         return self._in_chunks(work, texts, n_jobs)
 
     def decide_one(self, text: str, n_jobs: int) -> tuple[int, float]:
-        """The chosen class and the confidence in it, with the least ado."""
+        """The chosen class and the confidence in it, without the cost of a batch."""
         rule, only = self.rule, self._only_member
         sizes = only.sizes((text,), None, n_jobs) if only else self.sizes((text,), n_jobs)[0]
         return decision.decide_one(sizes, text_length(text), rule.table, rule.offsets, rule.settings)
@@ -121,6 +117,6 @@ class Ensemble:
     def probabilities(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
         return np.concatenate(self._in_chunks(lambda _, sizes: self.rule.probabilities(sizes), texts, n_jobs))
 
-    def probabilities_from(self, sizes: Sequence[np.ndarray]) -> np.ndarray:
-        """From each member's sizes, computed earlier."""
-        return self.rule.probabilities(np.stack(sizes, axis=1))
+    def novelty(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
+        chunks = self._in_chunks(lambda chunk, sizes: self.rule.novelty(sizes, text_lengths(chunk)), texts, n_jobs)
+        return np.concatenate(chunks)

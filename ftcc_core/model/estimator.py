@@ -1,6 +1,7 @@
 """What scikit-learn asks of an estimator, without importing it."""
 
 import inspect
+import sys
 from typing import Any, Self
 
 from ftcc_core.errors import ModelError, OptionError
@@ -8,6 +9,16 @@ from ftcc_core.errors import ModelError, OptionError
 
 class NotFitted(ModelError, AttributeError):
     """An `AttributeError` too, so that `hasattr(model, "classes_")` is false before fitting."""
+
+
+def not_fitted() -> NotFitted:
+    """It is scikit-learn's `NotFittedError` too, for a caller who could be catching that."""
+    message = "This model is not fitted. Call fit, or Classifier.load."
+    if "sklearn" not in sys.modules:
+        return NotFitted(message)
+    from ftcc_core.model.scikit_errors import ScikitNotFitted
+
+    return ScikitNotFitted(message)
 
 
 class Estimator:

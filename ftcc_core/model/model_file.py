@@ -1,6 +1,6 @@
 """An ensemble as plain data, and back. docs/model-format.md describes the fields."""
 
-import warnings
+import json
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,19 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from ftcc_core.data.representation import Representation
-from ftcc_core.errors import FtccWarning, ModelError, PluginError
-from ftcc_core.members.member import Member
-from ftcc_core.members.spec import MemberSpec, declared_options, split_member
+from ftcc_core.data.sketch import Sketch
+from ftcc_core.errors import ModelError, PluginError
+from ftcc_core.members.stored import member_from, member_state
 from ftcc_core.model.container import RESTORE
-from ftcc_core.model.ensemble import Ensemble, member_type
-from ftcc_core.plugin.options import resolve
-from ftcc_core.plugin.registry import Plugin, load_plugin, plugin_names
+from ftcc_core.model.ensemble import Ensemble
+from ftcc_core.model.held_answers import QUANTILES
 from ftcc_core.support.limits import MAX_CLASSES
 from ftcc_core.voting.rule import Rule
 
-SETTINGS = ("voting", "weights", "max_size", "class_weight", "min_confidence", "fallback", "bands")
-PROBE = "A probe, so that a change in the compressor shows: 0123456789, déjà vu, 压缩. " * 2
+SETTINGS = ("voting", "weights", "max_size", "class_weight", "min_confidence", "fallback", "bands", "precision")
+# These are saved as the plain data that they are.
+RECORDS = ("teacher", "columns")
 
 
 def label_state(label: Any) -> Any:
@@ -60,7 +59,7 @@ def settings_state(model: Any) -> dict[str, Any]:
             state[name] = [float(number) for number in value]
         elif value is not None:
             state[name] = label_state(plain(value))
-    return state
+    return state | json.loads(json.dumps({name: getattr(model, name) for name in RECORDS}))
 
 
 def settings_from(state: dict[str, Any]) -> dict[str, Any]:
@@ -70,89 +69,51 @@ def settings_from(state: dict[str, Any]) -> dict[str, Any]:
             settings[name] = {label_from(label): number for label, number in value["pairs"]}
     if settings["fallback"] is not None:
         label_state(settings["fallback"])
-    return settings
-
-
-def _probe_sizes(member: Member) -> list[float]:
-    """Sizes that another build of the compressor would hardly repeat."""
-    texts = [PROBE, member.dictionaries[0][-2000:].decode("utf-8", "ignore")[-300:] + PROBE]
-    return list(member.first_class_sizes(texts).round(3).tolist())
-
-
-def _member_state(member: Member) -> dict[str, Any]:
-    spec, plugin = member.spec, member.spec.plugin
-    return {
-        "member": spec.text,
-        "options": {name: str(value) for name, value in spec.options.items() if value is not None},
-        "representation": spec.representation.state(),
-        "package": plugin.package,
-        "version": plugin.version,
-        "library": plugin.description.library,
-        "format_version": plugin.description.format_version,
-        "joint": plugin.joint,
-        "dictionaries": len(member.dictionaries),
-        "layout": member.layout,
-        "probe": _probe_sizes(member),
-    }
+    if not isinstance(state["columns"], dict | None):
+        raise ValueError("its columns cannot be read")
+    return settings | {name: state[name] for name in RECORDS}
 
 
 def ensemble_state(ensemble: Ensemble) -> tuple[dict[str, Any], list[bytes]]:
     """All but the labels, which a file and a pickle keep in different ways."""
-    members = [_member_state(member) for member in ensemble.members]
-    header = {"members": members, "rule": ensemble.rule.state(), "held_out": ensemble.held_out}
+    header = {
+        "members": [member_state(member) for member in ensemble.members],
+        "rule": ensemble.rule.state(),
+        "held_out": ensemble.held_out,
+        "sketch": ensemble.sketch,
+        "indicator_width": ensemble.indicator_width,
+    }
     return header, [dictionary for member in ensemble.members for dictionary in member.dictionaries]
 
 
-def _plugin_for(state: dict[str, Any]) -> Plugin:
-    name = split_member(state["member"])[0]
-    try:
-        plugin = load_plugin(name)
-    except PluginError:
-        if name in plugin_names():
-            raise
-        remedy = f"Install the package {state['package']}" if state["package"] else "Call register_plugin for it first"
-        raise PluginError(f"The model needs the compressor {name!r}, which is missing. {remedy}.") from None
-    ours = plugin.description.format_version
-    if state["format_version"] > ours or (state["format_version"] < ours and not plugin.has("migrate")):
-        raise PluginError(
-            f"The model's {name!r} dictionaries have format {state['format_version']}, which the installed plugin "
-            f"(format {ours}) cannot read. Install {state['package'] or name} {state['version']}, or train again."
-        )
-    return plugin
+def _held_out_from(state: dict[str, Any]) -> dict[str, Any]:
+    def figures(part: dict[str, Any]) -> dict[str, Any]:
+        return {"texts": int(part["texts"]), "accuracy": float(part["accuracy"]) if part["texts"] else None}
 
+    def quantiles(values: Any) -> list[float] | None:
+        return None if values is None else [float(value) for value, _ in zip(values, QUANTILES, strict=True)]
 
-def _member_from(state: dict[str, Any], classes: int, dictionaries: list[bytes]) -> Member:
-    plugin = _plugin_for(state)
-    if not 0 < len(dictionaries) == state["dictionaries"] or plugin.joint != state["joint"]:
-        raise ValueError("a member's dictionaries do not fit it")
-    options = resolve(declared_options(plugin), state["options"])
-    spec = MemberSpec(state["member"], plugin, options, Representation.from_state(state["representation"]))
-    if state["format_version"] < plugin.description.format_version:
-        dictionaries = [spec.call("migrate", dictionary=old, version=state["format_version"]) for old in dictionaries]
-    member = member_type(spec)(spec, classes, dictionaries, state["layout"])
-    sizes = _probe_sizes(member)
-    if state["format_version"] == plugin.description.format_version and not np.allclose(sizes, state["probe"], 0, 0.01):
-        warnings.warn(
-            f"{spec.text} gives other sizes here ({plugin.description.library or plugin.version}) than in training "
-            f"({state['library'] or state['version']}), so close calls may differ. Install that build, or train again.",
-            FtccWarning,
-            stacklevel=2,
-        )
-    return member
+    repeats = {**figures(state["repeats"]), "share": float(state["repeats"]["share"])} if state["repeats"] else None
+    return {
+        **figures(state),
+        "repeats": repeats,
+        **{name: quantiles(state[name]) for name in ("confidence", "novelty")},
+    }
 
 
 def ensemble_from(header: dict[str, Any], blobs: list[bytes], names: list[Any]) -> Ensemble:
-    rule = Rule(**header["rule"])
+    rule, width = Rule.from_state(header["rule"]), header["indicator_width"]
     if not len(set(names)) == len(names) == len(rule.counts) <= MAX_CLASSES:
         raise ValueError("its labels do not fit its rule")
+    if type(width) is not int or (width and not (width <= MAX_CLASSES and set(names) <= set(range(width)))):
+        raise ValueError("its labels do not fit its columns")
     if len(header["members"]) != len(rule.members):
         raise ValueError("its members do not fit its rule")
-    held_out = header["held_out"]
-    if held_out is not None:
-        held_out = {"texts": int(held_out["texts"]), "accuracy": float(held_out["accuracy"])}
+    held_out = None if header["held_out"] is None else _held_out_from(header["held_out"])
+    sketch = None if header["sketch"] is None else Sketch.from_state(*header["sketch"])
     classes, remaining = len(names) + bool(rule.multi_label), iter(blobs)
-    members = [_member_from(each, classes, list(islice(remaining, each["dictionaries"]))) for each in header["members"]]
-    return Ensemble(members, rule, names, held_out)
+    members = [member_from(each, classes, list(islice(remaining, each["dictionaries"]))) for each in header["members"]]
+    return Ensemble(members, rule, names, held_out, sketch, width)
 
 
 @contextmanager

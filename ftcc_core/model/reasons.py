@@ -57,8 +57,8 @@ def member_reasons(ensemble: Ensemble, text: str, label: int, rival: int) -> lis
             if bits
         ]
         shifts = ensemble.rule.offsets[decision.SHIFT] * (not ensemble.rule.multi_label)
-        # As in the decision, where a sharded member may have skipped some work.
-        estimates = (sizes if member.spec.plugin.joint else member.sizes([seen])[0])[: len(shifts)]
+        # As in the decision, where the member may have skipped some work.
+        estimates = (member.sizes([seen])[0] if member.skips_work else sizes)[: len(shifts)]
         vote = ensemble.names[(estimates.min() - estimates + shifts).argmax()]
         reasons.append(MemberReason(member.spec.text, vote, weight, float(sizes[rival] - sizes[label]), spans))
     return reasons

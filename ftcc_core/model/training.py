@@ -1,21 +1,85 @@
 """Trains an ensemble from checked settings, within a size budget where there is one."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
+from ftcc_core.data.corpus import Corpus
+from ftcc_core.data.sketch import Sketch
 from ftcc_core.errors import OptionError
+from ftcc_core.members.kinds import member_type
+from ftcc_core.members.member import Member
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.model.ensemble import Ensemble
+from ftcc_core.model.held_answers import HeldAnswers
+from ftcc_core.voting.calibration import fit_rule
 from ftcc_core.voting.rule import VOTING
 
 # A first guess at the frame and the compressed header.
-FRAME_BYTES, MEMBER_BYTES, CLASS_BYTES = 600, 300, 16
+FRAME_BYTES, MEMBER_BYTES, CLASS_BYTES = 1000, 300, 16
 # Left free in a model that is cut to size, for thresholds and bands that are kept later.
 SPARE_BYTES, SPARE_CLASS_BYTES = 150, 16
 FULL_ENOUGH, MOST_TRIES = 0.9, 5
+
+
+class Trained(NamedTuple):
+    member: Member
+    held_sizes: np.ndarray
+
+
+class Fit(NamedTuple):
+    ensemble: Ensemble
+    answers: HeldAnswers
+
+
+class MemberCache:
+    """Trains members on one corpus. Each is trained once, however many ensembles have it."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self.seconds: dict[str, float] = {}
+        """The processor time that each whole member took."""
+        self._whole: dict[str, Trained] = {}
+        self._shared: dict[str, tuple[MemberSpec, Corpus]] = {}
+
+    def prepared(self, spec: MemberSpec) -> tuple[MemberSpec, Corpus]:
+        """The member with its outside files and the scratch of this fit, and the corpus in its representation."""
+        if spec.text not in self._shared:
+            seen = self.corpus.with_texts(spec.representation.apply(self.corpus.texts))
+            self._shared[spec.text] = replace(spec if spec.files else spec.with_files(), scratch={}), seen
+        return self._shared[spec.text]
+
+    def trained(self, spec: MemberSpec, max_bytes: int | None, n_jobs: int) -> Trained:
+        if max_bytes is None and spec.text in self._whole:
+            return self._whole[spec.text]
+        start = time.process_time()
+        trained = Trained(*member_type(spec).train(*self.prepared(spec), max_bytes, n_jobs))
+        if max_bytes is None:
+            self._whole[spec.text], self.seconds[spec.text] = trained, time.process_time() - start
+        return trained
+
+    def forget(self, member: str) -> None:
+        self._whole.pop(member, None)
+
+    def clear_scratch(self) -> None:
+        """It may hold far more than the model does, and training texts too."""
+        while self._shared:
+            self._shared.popitem()[1][0].scratch.clear()
+
+
+def fit_ensemble(
+    trained: Sequence[Trained], corpus: Corpus, voting: str, weights: Sequence[float] | None, boosts: np.ndarray | None
+) -> Fit:
+    """`boosts` are the class weights under which the model will answer."""
+    members, sizes = [member for member, _ in trained], np.stack([sizes for _, sizes in trained], axis=1)
+    rule = fit_rule(members, sizes, corpus, voting, weights)
+    answers = HeldAnswers.of(rule, corpus, sizes, rule.boosted(boosts))
+    return Fit(Ensemble(members, rule, corpus.names, answers.summary(), Sketch.of(corpus.grouping.keys)), answers)
 
 
 def parse_members(members: str | Sequence[str]) -> list[MemberSpec]:
@@ -43,26 +107,26 @@ def settled_voting(voting: str | None, weights: Sequence[float] | None, members:
     return voting or "average"
 
 
-def within_budget(train: Callable[[int | None], Ensemble], file_size: Callable[[Ensemble], int], most: int) -> Ensemble:
+def within_budget(train: Callable[[int | None], Fit], file_size: Callable[[Fit], int], most: int) -> Fit:
     """The whole model if it fits, or else about the largest that does. `train` takes each member's share of bytes.
 
     The file is compressed, so a share's effect on it is found by trying.
     """
-    ensemble = train(None)
-    if file_size(ensemble) <= most:
-        return ensemble
-    members, classes = len(ensemble.members), len(ensemble.names)
+    fit = train(None)
+    if file_size(fit) <= most:
+        return fit
+    members, classes = len(fit.ensemble.members), len(fit.ensemble.names)
     aim = most - SPARE_BYTES - SPARE_CLASS_BYTES * classes
     overhead = FRAME_BYTES + MEMBER_BYTES * members + CLASS_BYTES * classes
     best, share, fitting, too_large = None, (aim - overhead) // members, 0, math.inf
     for _ in range(MOST_TRIES):
         if share <= fitting:
             break
-        size = file_size(ensemble := train(share))
+        size = file_size(fit := train(share))
         if size > aim:
             too_large = share
         else:
-            best, fitting = ensemble, share
+            best, fitting = fit, share
             if size >= FULL_ENOUGH * aim:
                 break
         share = int(share * 0.97 * (aim - overhead) / max(size - overhead, 1))

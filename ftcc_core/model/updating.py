@@ -1,22 +1,22 @@
 """Changes a model's classes or examples, retraining no more than it must."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
 from ftcc_core.data.corpus import Corpus
-from ftcc_core.data.inputs import as_corpus, as_labels, as_texts, check_class_count, sorted_labels
+from ftcc_core.data.inputs import as_column, as_corpus, as_labels, as_texts, check_class_count, sorted_labels
 from ftcc_core.errors import DataError
 from ftcc_core.members.member import Member
-from ftcc_core.members.sharded.member import ShardedMember
+from ftcc_core.model.answers import only_of
 from ftcc_core.model.ensemble import Ensemble
 
 ASK = "Give the texts that it was trained on: data=(texts, labels), or --data FILE."
 
 
-def _grouped(texts: Iterable[str], labels: Iterable[Any], multi_label: bool) -> tuple[list[str], list[list[Any]]]:
+def _as_lists(texts: Iterable[str], labels: Iterable[Any], multi_label: bool) -> tuple[list[str], list[list[Any]]]:
     """The texts, and each one's labels as a list."""
     listed = list(as_texts(texts))
     entries, several = as_labels(labels, len(listed))
@@ -29,15 +29,15 @@ def _grouped(texts: Iterable[str], labels: Iterable[Any], multi_label: bool) -> 
 class Change:
     old: Ensemble
     texts: list[str]
-    groups: list[list[Any]]
+    labels: list[list[Any]]
     dropped: set[Any]
     """The classes whose earlier examples go: those removed, and those replaced."""
 
     @classmethod
     def of(cls, old: Ensemble, texts: Iterable[str], labels: Iterable[Any], replacing: bool, remove: Any) -> "Change":
-        listed, groups = _grouped(texts, labels, old.rule.multi_label)
+        listed, lists = _as_lists(texts, labels, old.rule.multi_label)
         removed = list(remove) if isinstance(remove, Iterable) and not isinstance(remove, str) else [remove]
-        added = set(chain.from_iterable(groups))
+        added = set(chain.from_iterable(lists))
         for label in removed:
             if label not in old.names:
                 raise DataError(f"The model has no class {label!r} to remove. `ftcc info` lists its classes.")
@@ -45,11 +45,11 @@ class Change:
                 raise DataError(f"The class {label!r} is both removed and given new texts. Replace it instead.")
         if not listed and not removed:
             raise DataError("There is nothing to update. Give new texts, or a class to remove.")
-        return cls(old, listed, groups, {*removed, *(added if replacing else ())})
+        return cls(old, listed, lists, {*removed, *(added if replacing else ())})
 
     @property
     def added(self) -> Counter[Any]:
-        return Counter(chain.from_iterable(self.groups))
+        return Counter(chain.from_iterable(self.labels))
 
     @property
     def earlier(self) -> dict[Any, int]:
@@ -57,40 +57,53 @@ class Change:
         counts = zip(self.old.names, self.old.rule.counts, strict=True)
         return {name: count for name, count in counts if name not in self.dropped}
 
+    def carried_over(self, min_confidence: Any, names: list[Any]) -> Any:
+        """Nothing is known of a new class's precision, so it gets the strictest of the per-class thresholds."""
+        if not (isinstance(min_confidence, Mapping) and min_confidence):
+            return min_confidence
+        new = dict.fromkeys(set(names) - set(self.old.names), max(min_confidence.values()))
+        return only_of(names, {**min_confidence, **new})
+
     def kept(self, names: list[Any]) -> list[int | None]:
         """For each of `names`, the old class whose dictionaries still serve, or None."""
         untouched = self.earlier.keys() - self.added.keys()
         old = {name: index for index, name in enumerate(self.old.names) if name in untouched}
         return [old.get(name) for name in names]
 
-    def merged(self, data: tuple[Iterable[str], Iterable[Any]]) -> Corpus:
-        """The earlier data with this change made. Classes that the model no longer has are passed over."""
+    def merged(self, data: tuple[Iterable[str], Iterable[Any]], columns: dict[str, Any]) -> Corpus:
+        """The earlier data with this change made. Classes that the model no longer has are passed over.
+
+        `columns` are further arguments of `as_corpus`, each with an item for every earlier text and then every new one.
+        """
         multi_label = self.old.rule.multi_label
         if not (isinstance(data, tuple | list) and len(data) == 2):
             raise DataError("The earlier data must be a pair: (texts, labels).")
-        texts, groups, earlier, added = [], [], self.earlier, self.added
-        for text, group in zip(*_grouped(data[0], data[1], multi_label), strict=True):
-            staying = [label for label in group if label in earlier]
-            if staying and (replaced := [label for label in group if label in self.dropped and label in added]):
+        (texts, lists), earlier, added = _as_lists(data[0], data[1], multi_label), self.earlier, self.added
+        total, rows, kept = len(texts) + len(self.texts), [], []
+        given = {name: as_column(values, name, total) for name, values in columns.items() if values is not None}
+        for row, labels in enumerate(lists):
+            staying = [label for label in labels if label in earlier]
+            if staying and (replaced := [label for label in labels if label in self.dropped and label in added]):
                 raise DataError(
                     f"Some earlier texts have both {replaced[0]!r} and {staying[0]!r}. Replacing the one would drop "
                     "them from the other, or count them against it. Relabel them and train afresh."
                 )
-            if staying or not group:
-                texts.append(text)
-                groups.append(staying)
-        found = Counter(chain.from_iterable(map(set, groups)))
+            if (staying or not labels) and ("sample_weight" not in given or given["sample_weight"][row] != 0):
+                rows.append(row)
+                kept.append(staying)
+        found = Counter(chain.from_iterable(map(set, kept)))
         for name, count in earlier.items():
             if found[name] != count:
                 raise DataError(
                     f"The model learned {name!r} from {count} texts, and the earlier data have {found[name]}. {ASK}"
                 )
-        groups += self.groups
-        return as_corpus(texts + self.texts, groups if multi_label else [label for (label,) in groups])
+        rows, texts, kept = [*rows, *range(len(texts), total)], texts + self.texts, kept + self.labels
+        taken = {name: [values[row] for row in rows] for name, values in given.items()}
+        return as_corpus([texts[row] for row in rows], kept if multi_label else [label for (label,) in kept], **taken)
 
     def _need_for_data(self) -> str | None:
-        if joint := [member.spec.text for member in self.old.members if member.spec.plugin.joint]:
-            return f"The member {joint[0]} trains all classes together"
+        if needs := [need for member in self.old.members if (need := member.need_for_data())]:
+            return needs[0]
         if self.old.rule.multi_label:
             return "A multi-label model's thresholds depend on all classes"
         if self.old.rule.voting == "learned" and len(self.old.members) > 1:
@@ -105,16 +118,15 @@ class Change:
             raise DataError(f"{need}, so the model cannot be updated alone. {ASK}")
         counts = {**self.earlier, **self.added}
         names = sorted_labels(counts)
-        check_class_count(len(names), sum(counts.values()))
+        check_class_count(names, sum(counts.values()))
         number = {name: index for index, name in enumerate(names)}
         members: list[Member] = []
         for member in self.old.members:
-            assert isinstance(member, ShardedMember)
             new_texts: dict[int, list[str]] = {}
-            for text, (label,) in zip(member.spec.representation.apply(self.texts), self.groups, strict=True):
+            for text, (label,) in zip(member.spec.representation.apply(self.texts), self.labels, strict=True):
                 new_texts.setdefault(number[label], []).append(text)
             members.append(member.revised(self.kept(names), new_texts, sum(self.old.rule.counts), n_jobs))
         rule = replace(
             self.old.rule, counts=[counts[name] for name in names], blank=self.old.rule.blank[:1] * len(names)
         )
-        return Ensemble(members, rule, names, None)
+        return Ensemble(members, rule, names, None, self.old.sketch)

@@ -132,6 +132,7 @@ class Compressor:
         weights: np.ndarray | None,
         names: list[str],
         files: Sequence[OutsideFile],
+        n_jobs: int,
     ) -> bytes:
         """Trains all classes together on the texts numbered in `rows`, and returns one joint dictionary.
 
@@ -142,6 +143,7 @@ class Compressor:
         The engine will calibrate on the rows in `held`, which is empty in the last call: do not train on them, but
         they may choose among a few settings. Texts with one number in `groups` are near copies. `weights` are the
         texts' sample weights, with a mean of 1. `names` spell the classes, without a reference class.
+        It may use `n_jobs` threads, which must not change the result.
         """
         raise NotImplementedError
 
@@ -172,6 +174,21 @@ class Compressor:
     @hookspec
     def summarize(self, dictionary: bytes) -> dict[str, Any]:
         """Returns the settings that training chose for a joint dictionary, as plain data. `info` shows them."""
+        raise NotImplementedError
+
+    @hookspec
+    def vectors(
+        self, texts: Sequence[str], options: Options, files: Sequence[OutsideFile], scratch: dict[str, Any], n_jobs: int
+    ) -> np.ndarray:
+        """Returns a row for each text, such that texts of like meaning have a high cosine.
+
+        A teacher that has it spreads its guesses among neighbouring texts. `scratch` lives until the teaching ends.
+        """
+        raise NotImplementedError
+
+    @hookspec
+    def vocabulary(self, options: Options, files: Sequence[OutsideFile]) -> Sequence[str]:
+        """Returns words whose meaning the plugin knows without training. A teacher passes on their classes."""
         raise NotImplementedError
 
     @hookspec

@@ -14,36 +14,47 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
+def sigmoid(scores: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(np.minimum(-scores, 700)))
+
+
 def brier_scores(scores: np.ndarray, target: np.ndarray) -> np.ndarray:
     """For each text, from its log-odds. On few texts their mean is less noisy than accuracy."""
     return ((softmax(scores) - target) ** 2).sum(axis=1)
 
 
 def fit_logistic(
-    features: np.ndarray, truth: np.ndarray, exclusive: bool, prior: np.ndarray, ridge: np.ndarray, lower: np.ndarray
+    features: np.ndarray,
+    truth: np.ndarray,
+    exclusive: bool,
+    prior: np.ndarray,
+    ridge: np.ndarray,
+    lower: np.ndarray,
+    weights: np.ndarray,
 ) -> np.ndarray:
     """Coefficients for `features` (feature × text × class), drawn towards `prior` with the strengths in `ridge`.
 
-    With `exclusive`, a text's classes share one softmax; otherwise each has its own sigmoid.
+    With `exclusive`, a text's classes share one softmax; otherwise each has its own sigmoid. `weights` are the texts'.
     """
     texts, classes = truth.shape
     # Softened targets keep the coefficients finite where the held-out texts are all right.
     targets = truth + (1 / classes - truth) / (texts + 2)
-    pull = np.einsum("ftc,tc->f", features, targets)
+    observed = np.einsum("ftc,tc->f", features, targets * weights[:, None])
 
     def evaluate(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         scores = np.einsum("f,ftc->tc", coefficients, features)
         top = scores.max(axis=1, keepdims=True) if exclusive else np.maximum(scores, 0)
         odds = np.exp(scores - top)
         total = odds.sum(axis=1, keepdims=True) if exclusive else odds + np.exp(-top)
-        penalty = (ridge * (coefficients - prior) ** 2 / 2 - pull * coefficients).sum()
-        return (top + np.log(total)).sum() + penalty, odds / total
+        penalty = (ridge * (coefficients - prior) ** 2 / 2 - observed * coefficients).sum()
+        return ((top + np.log(total)).sum(axis=1) * weights).sum() + penalty, odds / total
 
     def newton_step(coefficients: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weighted = features * chances
         means = weighted.sum(axis=2, keepdims=True) if exclusive else weighted
-        gradient = means.sum(axis=(1, 2)) - pull + ridge * (coefficients - prior)
-        curvature = np.einsum("ftc,gtc->fg", weighted, features) - np.einsum("ftc,gtc->fg", means, means)
+        gradient = np.einsum("ftc,t->f", means, weights) - observed + ridge * (coefficients - prior)
+        curvature = np.einsum("ftc,gtc->fgt", weighted, features) - np.einsum("ftc,gtc->fgt", means, means)
+        curvature = np.einsum("fgt,t->fg", curvature, weights)
         free = (coefficients > lower) | (gradient < 0)
         step = np.zeros_like(coefficients)
         step[free] = np.linalg.solve((curvature + np.diag(ridge))[np.ix_(free, free)], gradient[free])

@@ -12,15 +12,16 @@ from ftcc_core.voting.familiarity import familiarity
 
 # Columns of `members`. A gap in bits is scaled by a blend of two powers of the text's size, so that short and long
 # texts are both calibrated. Gaps are taken to the best class, and with several labels to the reference class too.
-# Below the size FLOOR, no held-out text vouches for the scale, so it grows no further.
+# The size is clamped at FLOOR: shorter texts were not calibrated.
 GAP, REFERENCE, BIAS, FLOOR, WEIGHT = 0, 2, 4, 5, 6
 # Rows of `offsets`. The first is part of the probabilities; the class weights move only the choice and its confidence.
 SHIFT, BOOST = 0, 1
 # Places in `settings`. From the last on, it holds what `familiarity` needs.
-MULTI_LABEL, MAJORITY, SCOUT, JUDGE, DOUBT, SHARPNESS, SQUARINGS, FAMILIAR = range(8)
+MULTI_LABEL, MAJORITY, NOVELTY_MEMBER, SMOOTHING, SHARPNESS, SQUARINGS, CASCADE = range(7)
+FAMILIAR = CASCADE + 3
+# Places in a cascade, as `Cascade` describes them.
+FIRST, SHORTLIST_GAP, SHORTLIST_LENGTH = range(3)
 
-SHORTLIST_GAP = 3.5
-SHORTLIST_LENGTH = 4
 EXTREME, LARGEST_INTEGER = 1e300, 2**63 - 1
 MOST_SQUARINGS, FARTHEST = 6, 1e4
 
@@ -83,48 +84,55 @@ def _scale(sizes: np.ndarray, member: np.ndarray, least: float, scores: np.ndarr
 
 
 @step
-def _shortlist_floor(scores: np.ndarray) -> float:
-    """The least score with which a class is still worth the slow members' time."""
-    floor = EXTREME
-    for _ in range(SHORTLIST_LENGTH):
-        next_best = -SHORTLIST_GAP
+def _shortlist_floor(scores: np.ndarray, cascade: np.ndarray) -> float:
+    """The least score with which a class is still worth the later members' time."""
+    floor, length = EXTREME, int(cascade[SHORTLIST_LENGTH])
+    for _ in range(length or 2):
+        next_best = -cascade[SHORTLIST_GAP]
         for score in scores:
             next_best = score if next_best < score < floor else next_best
         floor = next_best
-    return floor
-
-
-@kernel()
-def shortlists(sizes: np.ndarray, member: np.ndarray, listed: np.ndarray) -> None:
-    """Marks the classes that the scout leaves open, texts × classes: none where it is sure of one."""
-    scores = np.empty(sizes.shape[1])
-    for text in range(len(sizes)):
-        _scale(sizes[text], member, _least_size(sizes[text], len(scores)), scores)
-        floor, count = _shortlist_floor(scores), 0
-        for score in scores:
-            count += score >= floor
-        for c in range(len(scores)):
-            listed[text, c] = count > 1 and scores[c] >= floor
+    return -EXTREME if length == 0 and _count_from(scores, floor) > 1 else floor
 
 
 @step
-def _scale_members(sizes: np.ndarray, members: np.ndarray, scout: int, each: np.ndarray) -> None:
-    """Off the scout's shortlist, the other members' sizes are not read: they agree with it, below all that is on it."""
-    classes = each.shape[1]
+def _count_from(scores: np.ndarray, floor: float) -> int:
+    count = 0
+    for score in scores:
+        count += score >= floor
+    return count
+
+
+@kernel()
+def shortlists(sizes: np.ndarray, member: np.ndarray, cascade: np.ndarray, listed: np.ndarray) -> None:
+    """Marks the classes that the first member leaves open, texts × classes: none where it is sure of one."""
+    scores = np.empty(sizes.shape[1])
+    for text in range(len(sizes)):
+        _scale(sizes[text], member, _least_size(sizes[text], len(scores)), scores)
+        floor = _shortlist_floor(scores, cascade)
+        in_doubt = _count_from(scores, floor) > 1
+        for c in range(len(scores)):
+            listed[text, c] = in_doubt and scores[c] >= floor
+
+
+@step
+def _scale_members(sizes: np.ndarray, members: np.ndarray, cascade: np.ndarray, each: np.ndarray) -> None:
+    """Off the shortlist, later members' sizes are not read: they agree with the first, below all that is listed."""
+    classes, first = each.shape[1], int(cascade[FIRST])
     for m in range(len(members)):
         _scale(sizes[m], members[m], _least_size(sizes[m], classes), each[m])
-    floor = _shortlist_floor(each[scout]) if scout >= 0 else 0.0
-    for m in range(len(members) if scout >= 0 else 0):
-        if m == scout:
+    floor = _shortlist_floor(each[first], cascade) if first >= 0 else 0.0
+    for m in range(len(members) if first >= 0 else 0):
+        if m == first:
             continue
         least, lowest = EXTREME, 0.0
         for c in range(classes):
-            least = min(least, sizes[m, c]) if each[scout, c] >= floor else least
+            least = min(least, sizes[m, c]) if each[first, c] >= floor else least
         _scale(sizes[m], members[m], least, each[m])
         for c in range(classes):
-            lowest = min(lowest, each[m, c]) if each[scout, c] >= floor else lowest
+            lowest = min(lowest, each[m, c]) if each[first, c] >= floor else lowest
         for c in range(classes):
-            each[m, c] = each[m, c] if each[scout, c] >= floor else min(each[scout, c], lowest)
+            each[m, c] = each[m, c] if each[first, c] >= floor else min(each[first, c], lowest)
 
 
 @step
@@ -168,7 +176,7 @@ def _score(sizes: np.ndarray, table: tuple, each: np.ndarray, scores: np.ndarray
         for c in range(len(scores)):
             scores[c] = shifts[c] + weight * scores[c]
         return
-    _scale_members(sizes, members, int(settings[SCOUT]), each)
+    _scale_members(sizes, members, settings[CASCADE:], each)
     for c in range(len(scores)):
         scores[c] = shifts[c]
     if settings[MAJORITY] and settings[MULTI_LABEL]:
@@ -185,15 +193,15 @@ def _score(sizes: np.ndarray, table: tuple, each: np.ndarray, scores: np.ndarray
 
 @step
 def _to_probabilities(scores: np.ndarray, settings: np.ndarray) -> None:
-    """In place. A share `DOUBT` is spread evenly, which keeps a model fitted on few texts modest.
+    """In place. A share `SMOOTHING` is spread evenly, which keeps a model fitted on few texts modest.
 
     With one label a text, a class that is `gap` behind the best has the odds (1 + sharpness × gap / n)^-n. That is a
     softmax for a large n. A small n allows for the texts whose true class is far behind.
     """
-    doubt, classes = settings[DOUBT], len(scores)
+    smoothing, classes = settings[SMOOTHING], len(scores)
     if settings[MULTI_LABEL]:
         for c in range(classes):
-            scores[c] = (1 - doubt) / (1 + np.exp(min(-scores[c], 700.0))) + doubt / classes
+            scores[c] = (1 - smoothing) / (1 + np.exp(min(-scores[c], 700.0))) + smoothing / classes
         return
     top, slope = _largest(scores), settings[SHARPNESS] / (1 << int(settings[SQUARINGS]))
     for c in range(classes):
@@ -201,9 +209,9 @@ def _to_probabilities(scores: np.ndarray, settings: np.ndarray) -> None:
     for _ in range(int(settings[SQUARINGS])):
         for c in range(classes):
             scores[c] *= scores[c]
-    factor = (1 - doubt) / _total(scores)
+    factor = (1 - smoothing) / _total(scores)
     for c in range(classes):
-        scores[c] = scores[c] * factor + doubt / classes
+        scores[c] = scores[c] * factor + smoothing / classes
 
 
 @step
@@ -217,7 +225,7 @@ def _decide(sizes: np.ndarray, length: int, table: tuple, each: np.ndarray, out:
     best = _choose(each[0])
     weighted = each[0, best]
     among = weighted + 1 - out[best] if settings[MULTI_LABEL] else _total(each[0])
-    return best, weighted / among * familiarity(sizes[int(settings[JUDGE])], length, settings[FAMILIAR:])
+    return best, weighted / among * familiarity(sizes[int(settings[NOVELTY_MEMBER])], length, settings[FAMILIAR:])
 
 
 @kernel()
@@ -244,10 +252,10 @@ def choose_all(sizes: np.ndarray, table: tuple, each: np.ndarray, scores: np.nda
 
 
 @kernel(_nrt=False)
-def scale_all(sizes: np.ndarray, members: np.ndarray, scout: int, scores: np.ndarray) -> None:
+def scale_all(sizes: np.ndarray, members: np.ndarray, cascade: np.ndarray, scores: np.ndarray) -> None:
     """Each member's log-odds: texts × members × classes."""
     for text in range(len(sizes)):
-        _scale_members(sizes[text], members, scout, scores[text])
+        _scale_members(sizes[text], members, cascade, scores[text])
 
 
 @kernel(_nrt=False)

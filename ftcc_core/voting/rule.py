@@ -2,10 +2,12 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ftcc_core.voting import decision, familiarity
+from ftcc_core.voting.cascade import Cascade
 
 VOTING = ("average", "majority", "learned")
 # Far below any real difference in score, so it only settles exact ties.
@@ -22,17 +24,16 @@ class Rule:
     """The training texts of each class."""
     members: list[list[float]]
     """Each member's scale and weight: the rows that `decision` describes."""
-    scout: int
-    """The fast member that draws up a shortlist for the others, or -1."""
-    judge: int
+    cascade: Cascade
+    novelty_member: int
     """The member whose sizes tell whether a text is familiar."""
-    doubt: float
+    smoothing: float
     sharpness: float
     squarings: int
     familiar: list[float]
     """What held-out texts are like, as `familiarity` describes it."""
     blank: list[float]
-    """The judge's sizes of the empty text."""
+    """That member's sizes of the empty text."""
     rarity: list[float]
     """With several labels, a class's log-odds shift by a + b × log(its share of the labels)."""
     threshold: float
@@ -51,9 +52,11 @@ class Rule:
             and len(self.counts) >= 2
             and min(self.counts) > 0
             and self.table[:, decision.WEIGHT].min() >= 0
-            and self.scout in range(-1, count)
-            and self.judge in range(count)
-            and 0 <= self.doubt <= 1
+            and self.cascade.first in range(-1, count)
+            and self.cascade.gap >= 0
+            and self.cascade.length in range(100)
+            and self.novelty_member in range(count)
+            and 0 <= self.smoothing <= 1
             and self.sharpness > 0
             and self.squarings in range(decision.MOST_SQUARINGS + 1)
             and familiarity.is_sane(self.familiar)
@@ -66,8 +69,10 @@ class Rule:
 
     @cached_property
     def settings(self) -> np.ndarray:
-        flags = [bool(self.multi_label), self.voting == "majority", self.scout, self.judge]
-        return np.array([*flags, self.doubt, self.sharpness, self.squarings, *self.familiar, *self.blank], np.float64)
+        flags = [bool(self.multi_label), self.voting == "majority", self.novelty_member, self.smoothing]
+        return np.array(
+            [*flags, self.sharpness, self.squarings, *self.cascade, *self.familiar, *self.blank], np.float64
+        )
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -77,9 +82,9 @@ class Rule:
         shifts = self.rarity[0] + self.rarity[1] * np.log(counts / counts.sum()) - TIE_BREAK * rank
         return np.stack([shifts, np.ones_like(shifts)])
 
-    def boosted(self, class_weights: np.ndarray) -> np.ndarray:
+    def boosted(self, class_weights: np.ndarray | None) -> np.ndarray:
         """The offsets with which each class's odds count `class_weights` times."""
-        return np.stack([self.offsets[decision.SHIFT], class_weights])
+        return self.offsets if class_weights is None else np.stack([self.offsets[decision.SHIFT], class_weights])
 
     @property
     def weights(self) -> list[float]:
@@ -99,15 +104,16 @@ class Rule:
         decision.choose_all(sizes, (self.table, self.offsets, self.settings), room[:-1], room[-1], best)
         return best
 
-    def shortlists(self, scout_sizes: np.ndarray) -> np.ndarray:
-        listed = np.empty(scout_sizes.shape, bool)
-        decision.shortlists(scout_sizes, self.table[self.scout], listed)
-        return listed
+    def novelty(self, sizes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        _, confidence, probabilities = self.decide(sizes, lengths, self.offsets)
+        return 1 - confidence / probabilities.max(axis=1)
 
     def probabilities(self, sizes: np.ndarray) -> np.ndarray:
         return self.decide(sizes, np.zeros(len(sizes), np.int64), self.offsets)[2]
 
-    def given(self, best: np.ndarray, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    def given(
+        self, best: np.ndarray, confidence: np.ndarray, probabilities: np.ndarray, offsets: np.ndarray
+    ) -> np.ndarray:
         """Which labels each text gets in a multi-label model, as booleans."""
         odds = probabilities * offsets[decision.BOOST]
         given = odds * (1 - self.threshold) >= (1 - probabilities) * self.threshold
@@ -116,3 +122,8 @@ class Rule:
 
     def state(self) -> dict[str, object]:
         return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Rule":
+        fields: dict[str, Any] = {**state, "cascade": Cascade(*state["cascade"])}
+        return cls(**fields)

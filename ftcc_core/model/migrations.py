@@ -1,0 +1,18 @@
+"""Rewrites the header of an earlier format as one of the current format."""
+
+from typing import Any
+
+
+def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
+    rule = dict(header["rule"])
+    rule["cascade"] = [rule.pop("scout"), 3.5, 4]
+    rule["novelty_member"], rule["smoothing"] = rule.pop("judge"), rule.pop("doubt")
+    held_out = header["held_out"] and {"repeats": None, "confidence": None, "novelty": None, **header["held_out"]}
+    settings = header.get("settings", {}) | {"precision": None, "teacher": None, "columns": None}
+    members = [{**member, "files": []} for member in header["members"]]
+    added = {"sketch": None, "indicator_width": 0}
+    return header | added | {"rule": rule, "held_out": held_out, "settings": settings, "members": members}
+
+
+def migrated(header: dict[str, Any], version: int) -> dict[str, Any]:
+    return _from_format_1(header) if version == 1 else header
