@@ -1,10 +1,11 @@
 """`ftcc info`."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model
 from ftcc_core.cli.terminal import show, show_json, show_table
-from ftcc_core.cli.training import held_out_line, member_notes
+from ftcc_core.cli.training import held_out_lines, member_notes
 from ftcc_core.support.wording import counted
 
 _SETTINGS = {
@@ -12,6 +13,8 @@ _SETTINGS = {
     "max_size": "Size budget",
     "class_weight": "Weight",
     "min_confidence": "Least confidence",
+    "precision": "Promised precision",
+    "teacher": "Taught by",
     "fallback": "Fallback",
     "bands": "Edges of the confidence bands",
 }
@@ -30,7 +33,8 @@ def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
     classes, members = found["classes"], found["members"]
     kind = "several labels a text" if found["multi_label"] else "one label a text"
     show(f"{model_path}: {counted(len(classes), 'class')}, {kind}, {counted(found['bytes'], 'byte')}.")
-    show(held_out_line(found))
+    for line in held_out_lines(found):
+        show(line)
     if len(members) > 1:
         show(f"Voting: {found['voting']}")
     by_class = {name: getattr(model, name) for name in _UNLESS_GIVEN if isinstance(found[name], dict)}
@@ -38,9 +42,11 @@ def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
         if found[name] is not None and name not in by_class:
             show(f"{title}: {_rounded(found[name])}")
     show()
-    columns = ["member", "weight", "dictionaries", "bytes", "package", "version", "library"]
-    header = ["unpacked bytes" if column == "bytes" else column for column in columns]
-    show_table(header, [[member[column] for column in columns] for member in members])
+    rows = [[member[column] for column in ("member", "weight", "dictionaries", "bytes")] for member in members]
+    show_table(["member", "weight", "dictionaries", "unpacked bytes"], rows)
+    for member in members:
+        for line in _details(member):
+            show(f"{member['member']}: {line}")
     for note in member_notes(found):
         show(note)
     show()
@@ -53,6 +59,15 @@ def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
         for row, label in zip(classes, model.classes_.tolist(), strict=True)
     ]
     show_table(["class", "texts", *(_SETTINGS[name].lower() for name in by_class)], rows)
+
+
+def _details(member: dict[str, Any]) -> Iterator[str]:
+    if source := ", ".join(filter(None, [f"{member['package']} {member['version']}".strip(), member["library"]])):
+        yield f"Trained with {source}."
+    if member["chosen"]:
+        yield f"Training chose {', '.join(f'{name}={_rounded(value)}' for name, value in member['chosen'].items())}."
+    for file in member["files"]:
+        yield f"It needs {file['name']}, with the SHA-256 {file['sha256'][:12]}…."
 
 
 def _rounded(value: Any) -> str:

@@ -1,10 +1,11 @@
 """`ftcc train`."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
 
-from ftcc_core.cli.common import DataArgument, Jobs, MinConfidence, ModelOutput, check_output, read_data, reads_files
+from ftcc_core.cli.common import DataArgument, GroupColumn, Jobs, MinConfidence, ModelOutput, SampleWeightColumn, TimeColumn, check_model_output, read_data, reads_files
 from ftcc_core.cli.terminal import say
 from ftcc_core.cli.training import check_label_column, report_conflicts, save_and_sum_up
 from ftcc_core.errors import OptionError
@@ -35,8 +36,15 @@ def train(
     weights: Annotated[str | None, typer.Option(metavar="W,W,...", help="The members' weights, in order.")] = None,
     max_size: Annotated[str | None, typer.Option(metavar="SIZE", help="Bound the model's file, as in 1MB.")] = None,
     class_weight: Annotated[
-        list[str] | None, typer.Option(metavar="LABEL=W", help="Let a class count W times; repeat it for several.")
+        list[str] | None, typer.Option(metavar="LABEL=W", help="Let a class count W times; repeat it for several. Or: balanced.")
     ] = None,
+    group: GroupColumn = None,
+    time: TimeColumn = None,
+    sample_weight: SampleWeightColumn = None,
+    precision: Annotated[
+        float | None, typer.Option(metavar="P", help="Abstain as needed for this share of answers to be right.")
+    ] = None,
+    per_class: Annotated[bool, typer.Option("--per-class", help="Keep that precision in each class.")] = False,
     min_confidence: MinConfidence = None,
     fallback: Annotated[
         str | None, typer.Option(metavar="LABEL", help="What the model answers where it would abstain.")
@@ -44,9 +52,10 @@ def train(
     jobs: Jobs = 1,
 ) -> None:
     """Train a model on labelled texts."""
-    check_output(output, data_path)
+    check_model_output(output, data_path)
     from ftcc_core.classifier import Classifier
     from ftcc_core.model.training import parse_members, settled_voting
+    from ftcc_core.voting.thresholds import check_precision
 
     # Mistakes in the options come out before a large file is read.
     members = [member for entry in members or [DEFAULT_MEMBER] for member in ensemble_members(entry)]
@@ -54,10 +63,16 @@ def train(
     settled_voting(voting, shares, len(parse_members(members)))
     budget = None if max_size is None else byte_count(max_size)
     boosts = _class_weights(class_weight or [])
-    if fallback is not None and min_confidence is None:
+    if precision is not None:
+        check_precision(precision)
+        if min_confidence is not None:
+            raise OptionError("--precision finds the threshold that --min-confidence sets. Give one of them.")
+    elif per_class:
+        raise OptionError("--per-class needs --precision.")
+    elif fallback is not None and min_confidence is None:
         say("The fallback is used only below a threshold. Give --min-confidence here or to `ftcc predict`.")
 
-    data = read_data(data_path, reading)
+    data = read_data(data_path, replace(reading, group=group, time=time, sample_weight=sample_weight))
     check_label_column(data)
     report_conflicts(data)
     classes = set(data.all_labels)
@@ -67,19 +82,30 @@ def train(
         weights=shares,
         n_jobs=jobs,
         max_size=budget,
-        class_weight=dict(zip(match_labels(list(boosts), classes), boosts.values(), strict=True)) or None,
-        min_confidence=min_confidence,
+        class_weight=boosts if isinstance(boosts, str) else _by_class(boosts, classes),
+        min_confidence={} if per_class else min_confidence,
+        precision=precision,
         fallback=None if fallback is None else match_labels([fallback], classes)[0],
     )
     say(f"Training on {counted(len(data.texts), 'text')}.")
-    save_and_sum_up(model.fit(data.texts, data.labels), output)
+    model.columns = data.columns
+    model.fit(data.texts, data.labels, data.groups, data.sample_weights, times=data.times)
+    save_and_sum_up(model, output)
 
 
-def _class_weights(typed: list[str]) -> dict[Any, float]:
+def _by_class(weights: dict[Any, float], classes: set[Any]) -> dict[Any, float] | None:
+    return dict(zip(match_labels(list(weights), classes), weights.values(), strict=True)) or None
+
+
+def _class_weights(typed: list[str]) -> dict[Any, float] | str:
+    if [item.lower() for item in typed] == ["balanced"]:
+        return "balanced"
     example = "--class-weight urgent=3"
     pairs = [item.rpartition("=") for item in typed]
     if not all(label for label, _, _ in pairs):
-        raise OptionError(f"A class weight needs a label and a number, as in {example}.")
+        raise OptionError(f"A class weight needs a label and a number, as in {example}. Or give balanced alone.")
+    if len({label for label, _, _ in pairs}) < len(pairs):
+        raise OptionError("--class-weight names a class twice. Give one weight for each.")
     return {label: _number(weight, example) for label, _, weight in pairs}
 
 

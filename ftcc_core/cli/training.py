@@ -1,5 +1,6 @@
 """What commands check before they train a model, and say of one."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,11 +47,26 @@ def report_conflicts(data: "LabelledFile") -> None:
         say(f"Identical texts with different labels: {len(conflicts):,}, as in {examples}. All were kept.")
 
 
-def held_out_line(info: dict[str, Any]) -> str:
+def held_out_lines(info: dict[str, Any]) -> list[str]:
     if not (held_out := info["held_out"]):
-        return "Held-out accuracy: not measured. Run `ftcc evaluate` on other texts."
-    rule = ", with every label right" if info["multi_label"] else ""
-    return f"Held-out accuracy: {held_out['accuracy']:.3f} on {counted(held_out['texts'], 'text')}{rule}."
+        return ["Held-out accuracy: not measured. Run `ftcc evaluate` on other texts."]
+    rule, repeats = ", with every label right" if info["multi_label"] else "", held_out["repeats"]
+    if not repeats:
+        return [f"Held-out accuracy: {held_out['accuracy']:.3f} on {counted(held_out['texts'], 'text')}{rule}."]
+    parts = [
+        f"{part['accuracy']:.3f} on {counted(part['texts'], noun)}"
+        for part, noun in ((held_out, "new text"), (repeats, "repeat"))
+        if part["texts"]
+    ]
+    lines = [f"Held-out accuracy: {' and '.join(parts)}{rule}."]
+    expected = repeats["share"] * repeats["accuracy"] + (1 - repeats["share"]) * (held_out["accuracy"] or 0)
+    return [*lines, f"{repeats['share']:.0%} of the rows repeat another. At that rate, expect {expected:.3f}."]
+
+
+def promise_line(model: "Classifier") -> str:
+    floors = model.min_confidence
+    threshold = "each class's threshold" if isinstance(floors, Mapping) else f"a confidence of {floors or 0:.3f}"
+    return f"For a precision of {model.precision}, it {when_unsure(model)} below {threshold}."
 
 
 def when_unsure(model: "Classifier") -> str:
@@ -68,6 +84,7 @@ def save_and_sum_up(model: "Classifier", output: Path) -> None:
     # The model itself may have gone to /dev/stdout.
     tell = show if size else say
     tell(f"Saved {output}: {counted(len(info['classes']), 'class')}{size}.")
-    tell(held_out_line(info))
+    for line in [*held_out_lines(info), *([promise_line(model)] if model.precision else [])]:
+        tell(line)
     for note in member_notes(info):
         say(note)

@@ -1,7 +1,8 @@
 """`ftcc update`."""
 
+import dataclasses
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,10 +10,12 @@ from ftcc_core.cli.common import (
     Jobs,
     ModelArgument,
     ModelOutput,
-    check_output,
+    GroupColumn,
+    SampleWeightColumn,
+    TimeColumn,
+    check_model_output,
     load_model,
     read_data,
-    read_together,
     reads_files,
 )
 from ftcc_core.cli.terminal import say
@@ -21,6 +24,9 @@ from ftcc_core.errors import DataError, OptionError
 from ftcc_core.support.wording import listed
 from ftcc_core.tables.labels import match_labels
 from ftcc_core.tables.reading import Reading
+
+if TYPE_CHECKING:
+    from ftcc_core.tables.labelled import LabelledFile
 
 
 @reads_files
@@ -39,23 +45,29 @@ def update(
         list[Path] | None,
         typer.Option("--data", metavar="DATA", help="The texts that the model was trained on; repeat it for several."),
     ] = None,
+    group: GroupColumn = None,
+    time: TimeColumn = None,
+    sample_weight: SampleWeightColumn = None,
     jobs: Jobs = 1,
 ) -> None:
     """Add examples to a model, or add, replace or remove classes."""
     if new_path is None and (replace or not remove):
         raise OptionError("Name a file of new texts" + (" for --replace." if replace else ", or a class to --remove."))
-    check_output(output, model_path, new_path, *earlier_paths or ())
+    check_model_output(output, model_path, new_path, *earlier_paths or ())
     from ftcc_core.model.updating import ASK
 
     model = load_model(model_path, jobs)
     before = model.classes_.tolist()
+    reading = dataclasses.replace(reading, group=group, time=time, sample_weight=sample_weight)
     new = read_data(new_path, reading, model) if new_path else None
-    earlier = read_together(earlier_paths, reading, model) if earlier_paths else None
+    files = [read_data(path, reading, model) for path in earlier_paths or ()]
+    earlier: Any = (_joined(files, "texts"), _joined(files, "labels")) if files else None
+    files += [new] if new else []
     if new:
         report_conflicts(new)
     texts, labels = (new.texts, new.labels) if new else ((), ())
     try:
-        model.update(texts, labels, replace=replace, remove=match_labels(remove or [], before), data=earlier)
+        model.update(texts, labels, replace=replace, remove=match_labels(remove or [], before), data=earlier, groups=_joined(files, "groups"), sample_weight=_joined(files, "sample_weights"), times=_joined(files, "times"))
     except DataError as error:
         ask = "Give --data FILE for each file that it was trained or updated on."
         raise DataError(str(error).replace(ASK, ask)) from None
@@ -68,8 +80,14 @@ def update(
     for change, classes in changes.items():
         if classes:
             say(f"{change}: {listed(classes, 10)}.")
-    if model.min_confidence:
+    if model.min_confidence and not model.precision:
         say("The thresholds are from before this update. Choose them again with `ftcc evaluate --precision`.")
     if model.bands:
         say("The bands are from before this update. Choose them again with `ftcc distill`.")
+    model.columns = model.columns or (new.columns if new else None)
     save_and_sum_up(model, output)
+
+
+def _joined(files: list["LabelledFile"], column: str) -> list[Any] | None:
+    """A column of several files, as if they were one."""
+    return [value for file in files for value in getattr(file, column) or ()] or None
