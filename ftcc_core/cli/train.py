@@ -5,7 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from ftcc_core.cli.common import DataArgument, GroupColumn, Jobs, MinConfidence, ModelOutput, SampleWeightColumn, TimeColumn, check_model_output, read_data, reads_files
+from ftcc_core.cli.common import (
+    DataArgument,
+    GroupColumn,
+    Jobs,
+    MinConfidence,
+    ModelOutput,
+    TimeColumn,
+    check_model_output,
+    read_data,
+    reads_files,
+)
 from ftcc_core.cli.terminal import say
 from ftcc_core.cli.training import check_label_column, report_conflicts, save_and_sum_up
 from ftcc_core.errors import OptionError
@@ -36,11 +46,11 @@ def train(
     weights: Annotated[str | None, typer.Option(metavar="W,W,...", help="The members' weights, in order.")] = None,
     max_size: Annotated[str | None, typer.Option(metavar="SIZE", help="Bound the model's file, as in 1MB.")] = None,
     class_weight: Annotated[
-        list[str] | None, typer.Option(metavar="LABEL=W", help="Let a class count W times; repeat it for several. Or: balanced.")
+        list[str] | None,
+        typer.Option(metavar="LABEL=W", help="Let a class count W times; repeat it for several. Or: balanced."),
     ] = None,
     group: GroupColumn = None,
     time: TimeColumn = None,
-    sample_weight: SampleWeightColumn = None,
     precision: Annotated[
         float | None, typer.Option(metavar="P", help="Abstain as needed for this share of answers to be right.")
     ] = None,
@@ -72,7 +82,7 @@ def train(
     elif fallback is not None and min_confidence is None:
         say("The fallback is used only below a threshold. Give --min-confidence here or to `ftcc predict`.")
 
-    data = read_data(data_path, replace(reading, group=group, time=time, sample_weight=sample_weight))
+    data = read_data(data_path, replace(reading, group=group, time=time))
     check_label_column(data)
     report_conflicts(data)
     classes = set(data.all_labels)
@@ -89,7 +99,7 @@ def train(
     )
     say(f"Training on {counted(len(data.texts), 'text')}.")
     model.columns = data.columns
-    model.fit(data.texts, data.labels, data.groups, data.sample_weights, times=data.times)
+    model.fit(data.texts, data.labels, data.groups, times=data.times)
     save_and_sum_up(model, output)
 
 

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ftcc_core.cli.common import (
+    GroupColumn,
     Jobs,
     ModelArgument,
     ModelOutput,
-    GroupColumn,
-    SampleWeightColumn,
     TimeColumn,
     check_model_output,
     load_model,
@@ -47,7 +46,6 @@ def update(
     ] = None,
     group: GroupColumn = None,
     time: TimeColumn = None,
-    sample_weight: SampleWeightColumn = None,
     jobs: Jobs = 1,
 ) -> None:
     """Add examples to a model, or add, replace or remove classes."""
@@ -58,7 +56,7 @@ def update(
 
     model = load_model(model_path, jobs)
     before = model.classes_.tolist()
-    reading = dataclasses.replace(reading, group=group, time=time, sample_weight=sample_weight)
+    reading = dataclasses.replace(reading, group=group, time=time)
     new = read_data(new_path, reading, model) if new_path else None
     files = [read_data(path, reading, model) for path in earlier_paths or ()]
     earlier: Any = (_joined(files, "texts"), _joined(files, "labels")) if files else None
@@ -67,7 +65,15 @@ def update(
         report_conflicts(new)
     texts, labels = (new.texts, new.labels) if new else ((), ())
     try:
-        model.update(texts, labels, replace=replace, remove=match_labels(remove or [], before), data=earlier, groups=_joined(files, "groups"), sample_weight=_joined(files, "sample_weights"), times=_joined(files, "times"))
+        model.update(
+            texts,
+            labels,
+            replace=replace,
+            remove=match_labels(remove or [], before),
+            data=earlier,
+            groups=_joined(files, "groups"),
+            times=_joined(files, "times"),
+        )
     except DataError as error:
         ask = "Give --data FILE for each file that it was trained or updated on."
         raise DataError(str(error).replace(ASK, ask)) from None
