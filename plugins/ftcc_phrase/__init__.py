@@ -16,8 +16,16 @@ if TYPE_CHECKING:
 
 CLASS_BYTES = 2
 OPTIONS = [
-    Option("cost", float, 1.5, "How closely to fit the training texts. Lower suits noisy labels.", 0.001, 1000),
-    Option("passes", int, 2, "Passes over the training texts.", 1, 100),
+    Option(
+        "cost",
+        float,
+        "auto",
+        "How closely to fit the training texts. Lower suits noisy labels.",
+        0.001,
+        1000,
+        ("auto",),
+    ),
+    Option("passes", int, "auto", "Passes over the training texts.", 1, 100, ("auto",)),
     Option("pairs", float, 0.9, "How much word pairs count beside words; 0 leaves them out.", 0, 10),
     Option("grams", float, 0.5, "How much runs of letters count beside words; 0 leaves them out.", 0, 10),
     Option("opening", float, 1.5, "How much more a text's first words count; 0 treats all alike.", 0, 8),
@@ -29,7 +37,7 @@ OPTIONS = [
 @hookimpl
 def describe() -> Description:
     summary = "One parse for all classes, with code lengths tuned to tell them apart."
-    return Description(summary, OPTIONS, thread_safe=True, keeps_text=False)
+    return Description(summary, OPTIONS, thread_safe=True, keeps_text=False, cost=0.6)
 
 
 @hookimpl
@@ -40,10 +48,12 @@ def train_classes(
     max_bytes: int | None,
     options: Options,
     scratch: dict[str, Any],
+    held: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> bytes:
     from ftcc_phrase.training.fitting import train
 
-    return train(texts, labels, rows, max_bytes, options, scratch)
+    return train(texts, labels, rows, max_bytes, options, scratch, held, weights)
 
 
 @hookimpl

@@ -1,6 +1,6 @@
 """Trains a dictionary for all classes together."""
 
-import math
+import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,22 +9,12 @@ import numpy as np
 from ftcc_core import LabelMatrix, Options
 from ftcc_phrase.building import Builder
 from ftcc_phrase.features import find_features
-from ftcc_phrase.training.scales import trust, weigh
-from ftcc_phrase.training.solver import Duals, solve
+from ftcc_phrase.training.learner import Learner
 
 LEVELS = 80
 # Under a budget, more entries are worth more than finer savings or readable words.
 BUDGET_LEVELS = 32
 FEWEST_ENTRIES = 32
-# Options hold as given at this many texts a class, and follow the data by these powers. With more texts, pairs have
-# enough examples to be trusted, and words need less help from their letters.
-USUAL_CLASS, MOST_PLENTY, PAIRS_POWER, GRAMS_POWER = 300, 30, 0.12, -0.08
-# Below this many texts a class, texts are scarce: they need more passes, and what little they show must be believed.
-SCARCE_CLASS, MOST_SCARCITY = 75, 4
-# Past this many texts, each pass teaches so much that fewer are needed.
-MANY_TEXTS = 100_000
-# Up to this many classes, the weights settle in fewer passes.
-FEW_CLASSES = 16
 
 
 def train(
@@ -34,24 +24,17 @@ def train(
     max_bytes: int | None,
     options: Options,
     scratch: dict[str, Any],
+    held: np.ndarray | None,
+    weights: np.ndarray | None,
 ) -> bytes:
-    if "features" not in scratch:
-        scratch["features"] = find_features(texts, options["opening"])
-    features, is_final = scratch["features"], len(rows) == len(texts)
-    scarcity = min(max(math.sqrt(SCARCE_CLASS * labels.classes / len(rows)), 1), MOST_SCARCITY)
-    options, visited, unseen = _for_size(options, len(rows) / labels.classes), rows, None
-    if is_final and "duals" in scratch:  # It goes on from the last trial.
-        unseen = 1 - len(scratch["trained"]) / len(rows)
-        if len(rows) > MANY_TEXTS:  # Among so many, the texts that needed no pull add nothing.
-            is_settled = np.isin(rows, scratch["trained"]) & (scratch["duals"].counts == 0)
-            visited = rows[~is_settled]
-    else:  # A trial starts afresh, or its held-out texts would leak in.
-        scratch["duals"], scratch["trained"] = Duals.at_rest(labels), rows
-    passes = _passes(options["passes"], len(rows), labels.classes, scarcity, unseen)
-    seen, scales, weights = weigh(features, labels, rows, options, scarcity)
-    trusted = scales * np.sqrt(trust(seen))
-    solve(features.bags, labels, visited, trusted, options["cost"], passes, scratch["duals"], weights)
-
+    if "learner" not in scratch:
+        features = find_features(texts, options["opening"])
+        vars(features)["prints"] = np.frombuffer(
+            b"".join(hashlib.md5(t.encode("utf-8", "surrogatepass")).digest()[:8] for t in texts), np.uint64
+        )
+        scratch["learner"] = Learner(features, labels, weights, options)
+    features, is_final = scratch["learner"].features, len(rows) == len(texts)
+    seen, scales, weights, _ = scratch["learner"].learn(rows, rows[:0] if held is None else held)
     builder, opening = Builder(features, seen, scales, weights, labels.classes), options["opening"]
     spelled_from = texts if is_final or max_bytes is not None else None
     whole = builder.dictionary(options["entries"], LEVELS, opening, spelled_from)
@@ -62,23 +45,6 @@ def train(
     return _fitted(
         lambda entries: builder.dictionary(entries, BUDGET_LEVELS, opening, None).to_bytes(True), most, max_bytes
     )
-
-
-def _for_size(options: Options, texts_a_class: float) -> Options:
-    plenty = min(texts_a_class / USUAL_CLASS, MOST_PLENTY)
-    return {
-        **options,
-        "pairs": options["pairs"] * plenty**PAIRS_POWER,
-        "grams": options["grams"] * max(plenty, SCARCE_CLASS / USUAL_CLASS) ** GRAMS_POWER,
-    }
-
-
-def _passes(usual: int, texts: int, classes: int, scarcity: float, unseen: float | None) -> int:
-    """A solver that has a start, from all but the share `unseen` of the texts, runs only as long as those need."""
-    afresh = max(round(usual * min(math.sqrt(MANY_TEXTS / texts), scarcity)), 1)
-    if unseen is None:
-        return afresh
-    return math.ceil(afresh * min(0.5 if classes <= FEW_CLASSES else 1, 4 * unseen))
 
 
 def _fitted(build: Callable[[int], bytes], most: int, max_bytes: int) -> bytes:

@@ -1,8 +1,7 @@
-"""Tunes the weights to tell classes apart: dual coordinate descent on a squared hinge, all classes at once.
+"""A linear model of all classes, fitted by dual coordinate descent on a squared hinge loss.
 
-A text's own classes should score about 1 above a level, and the others 1 below it. Each text finds its own level, so
-only the classes that compete for it are touched.
-The weights are kept multiplied by their features' scales, which is how scoring needs them.
+A text's own classes should score 1 above a threshold, and the others 1 below it. Each text has its own threshold, so
+only the classes that compete for it are touched. A class that only some copies of a text have is aimed in between.
 """
 
 from typing import NamedTuple
@@ -11,31 +10,51 @@ import numpy as np
 from numpy import float32, uint64
 
 from ftcc_core import LabelMatrix, kernel, step
-from ftcc_phrase.features import Bags
+from ftcc_phrase.features import Bags, Features
 from ftcc_phrase.machine import FLOAT_LANES, WHOLE_LANES, add_scaled, lanes_of, load_lanes, store
 from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO
-from ftcc_phrase.weights import Weights, add_up, dense_first
+from ftcc_phrase.training import constants
+from ftcc_phrase.training.examples import DistinctTexts, Examples
+from ftcc_phrase.weights import Weights, add_up
 
-# How firmly a text's level is held at 0. With several labels a text, the level decides which it gets.
-ANCHOR, MULTI_LABEL_ANCHOR = 0.15, 2.0
-# A rare class must clear the level by more, or it would too seldom be chosen.
-MARGIN_POWER = -0.2
-# Past this many texts × classes, a text keeps only its strongest rivals.
-DUAL_CELLS, FEWEST_RIVALS = 12_000_000, 32
+LOWEST = float32(-1e30)
+NEWTON_STEPS, NEWTON_TOLERANCE = 20, 1e-3
+
+
+class Problem(NamedTuple):
+    """`Examples`, with a score to aim at for each class of a text, and the least that its dual variable may be."""
+
+    rows: np.ndarray
+    bounds: np.ndarray
+    classes: np.ndarray
+    targets: np.ndarray
+    floors: np.ndarray
+    norms: np.ndarray
+    """Each text's norm under the features' scales, or 0 until its first visit."""
+    anchor: float
+    rivals: int
 
 
 class Duals(NamedTuple):
-    """How hard each text pulls on each class: `counts[i]` entries of row `i`."""
+    """Row `i` has `counts[i]` of text `i`'s dual variables. They are over its norm, so they outlast new scales."""
 
     counts: np.ndarray
     classes: np.ndarray
-    pulls: np.ndarray
+    values: np.ndarray
 
-    @classmethod
-    def at_rest(cls, labels: LabelMatrix) -> "Duals":
-        texts = len(labels.indptr) - 1
-        width = min(labels.classes, max(DUAL_CELLS // texts, FEWEST_RIVALS + int(np.diff(labels.indptr).max())))
-        return cls(np.zeros(texts, np.int32), np.empty((texts, width), np.uint16), np.empty((texts, width), float32))
+
+class Room(NamedTuple):
+    """Scratch arrays. `sums` and `steps` are all zeros between visits."""
+
+    features: np.ndarray
+    amounts: np.ndarray
+    owners: np.ndarray
+    sums: np.ndarray
+    scores: np.ndarray
+    steps: np.ndarray
+    listed: np.ndarray
+    listed_scores: np.ndarray
+    best: np.ndarray
 
 
 @step
@@ -47,187 +66,217 @@ def _expand(bags: Bags, text: int, features: np.ndarray, amounts: np.ndarray, ow
         amounts[count], owners[words] = bags.amounts[at], count
         words += uint64(bags.gram_bounds[feature + ONE] > bags.gram_bounds[feature])
         count += ONE
-    for owner in owners[:words]:
-        count = _add_grams(bags, features[owner], amounts[owner], features, amounts, count)
+    for at in range(words):
+        word, amount = features[owners[at]], lanes_of(amounts[owners[at]])
+        first, end = uint64(bags.gram_bounds[word]), uint64(bags.gram_bounds[word + ONE])
+        to = count
+        count += end - first
+        while to < count:  # By whole vectors, since a loop for each word's length would mostly be mispredicted.
+            store(features, to, load_lanes(bags.grams, first))
+            store(amounts, to, amount)
+            store(amounts, to + uint64(FLOAT_LANES), amount)
+            first, to = first + uint64(WHOLE_LANES), to + uint64(WHOLE_LANES)
     return count
 
 
 @step
-def _add_grams(
-    bags: Bags, word: np.uint32, amount: float32, features: np.ndarray, amounts: np.ndarray, count: uint64
-) -> uint64:
-    """A whole vector at least, since a loop for each word's length would mostly be mispredicted."""
-    first = uint64(bags.gram_bounds[word])
-    grams, copied = uint64(bags.gram_bounds[word + ONE]) - first, ZERO
-    while True:
-        store(features, count + copied, load_lanes(bags.grams, first + copied))
-        store(amounts, count + copied, lanes_of(amount))
-        store(amounts, count + copied + uint64(FLOAT_LANES), lanes_of(amount))
-        copied += uint64(WHOLE_LANES)
-        if copied >= grams:
-            return count + grams
-
-
-@step
-def _inverse_norm(
-    features: np.ndarray, amounts: np.ndarray, count: uint64, squares: np.ndarray, sums: np.ndarray
-) -> float:
+def _norm(features: np.ndarray, amounts: np.ndarray, count: uint64, factors: np.ndarray, sums: np.ndarray) -> float:
     """An n-gram can stand several times in the list, so amounts are first summed by feature."""
     for at in range(count):
         sums[features[at]] += amounts[at]
     total = 1e-12
     for at in range(count):
-        total += sums[features[at]] ** 2 * squares[features[at]]
+        total += sums[features[at]] * sums[features[at]] * factors[features[at]]
         sums[features[at]] = 0
-    return 1 / np.sqrt(total)
+    return np.sqrt(total)
 
 
 @step
-def _move(
-    features: np.ndarray, amounts: np.ndarray, dense: uint64, count: uint64, weights: Weights, steps: np.ndarray
-) -> None:
-    for first in range(0, weights.stride, FLOAT_LANES):
-        moves = False
-        for c in range(FLOAT_LANES):
-            moves |= steps[first + c] != 0
-        if moves:
+def _list_rivals(scores: np.ndarray, classes: int, own: int, most: int, listed: np.ndarray, values: np.ndarray) -> int:
+    """Lists the highest classes from place `own` on, by an insertion sort. Returns where they end."""
+    count, floor = own, LOWEST
+    for c in range(uint64(classes)):
+        if scores[c] > floor:
+            count += count < most
+            slot = count - 1
+            while slot > own and values[slot - 1] < scores[c]:
+                listed[slot], values[slot] = listed[slot - 1], values[slot - 1]
+                slot -= 1
+            listed[slot], values[slot] = c, scores[c]
+            floor = values[count - 1] if count == most else LOWEST
+    return count
+
+
+@step
+def _best_duals(problem: Problem, text: int, scores: np.ndarray, count: int, damping: float, best: np.ndarray) -> None:
+    """The best dual variables of one text, from its listed scores without them. Newton's method finds its threshold."""
+    first, threshold = problem.bounds[text], 0.0
+    own = problem.bounds[text + 1] - first
+    for _ in range(NEWTON_STEPS):
+        total, slope = problem.anchor * threshold, problem.anchor
+        for at in range(count):
+            if at < own:
+                gap = threshold + problem.targets[first + at] - scores[at] / problem.norms[text]
+                is_active = gap > problem.floors[first + at]
+            else:
+                gap = threshold - 1 - scores[at] / problem.norms[text]
+                is_active = gap < 0
+            best[at] = gap * damping * is_active
+            total, slope = total + best[at], slope + damping * is_active
+        if -NEWTON_TOLERANCE < total < NEWTON_TOLERANCE:
+            break
+        threshold -= total / slope
+
+
+@step
+def _move(room: Room, dense: uint64, count: uint64, changed: int, weights: Weights) -> None:
+    """Adds amounts × `room.steps` to the rows, and clears the steps. The first `changed` listed classes have one."""
+    features, amounts, steps = room.features, room.amounts, room.steps
+    for at in range(dense, count):
+        place = uint64(features[at] - weights.rows)
+        for link in range(uint64(weights.bounds[place]), uint64(weights.bounds[place + ONE])):
+            weights.sparse[link] += steps[weights.classes[link]] * amounts[at]
+    for slot in range(changed):
+        if steps[room.listed[slot]]:
+            first = room.listed[slot] & -FLOAT_LANES
             change = load_lanes(steps, first)
+            store(steps, first, lanes_of(float32(0)))
             for at in range(dense):
                 cell = features[at] * weights.stride + first
                 store(weights.dense, cell, add_scaled(load_lanes(weights.dense, cell), change, amounts[at]))
-    for at in range(dense, count):
-        row = features[at] - weights.rows
-        for link in range(uint64(weights.bounds[row]), uint64(weights.bounds[row + 1])):
-            weights.sparse[link] += steps[weights.classes[link]] * amounts[at]
 
 
-@step
-def _best_pulls(
-    scores: np.ndarray, own: np.ndarray, margins: np.ndarray, damping: float32, anchor: float, pulls: np.ndarray
-) -> None:
-    """The pulls that are best for one text, from its scores without them. Newton's method finds its level."""
-    level = float32(0)
-    for _ in range(20):
-        for c in range(len(pulls)):
-            pulls[c] = min(level - float32(1) - scores[c], float32(0)) * damping
-        for c in own:
-            pulls[c] = max(level + margins[c] - scores[c], float32(0)) * damping
-        total = _total(pulls) + anchor * level
-        if abs(total) < 1e-3:
-            break
-        level = float32(level - total / (anchor + _count_active(pulls) * damping))
-
-
-@step
-def _total(pulls: np.ndarray) -> float32:
-    """Four sums in turn, so none waits. A compiler's own reordering could make a model depend on the machine."""
-    first = second = third = fourth = float32(0)
-    for c in range(len(pulls)):
-        first, second, third, fourth = second, third, fourth, first + pulls[c]
-    return first + second + third + fourth
-
-
-@step
-def _count_active(pulls: np.ndarray) -> int:
-    active = 0
-    for c in range(len(pulls)):
-        active += pulls[c] != 0
-    return active
-
-
-@step
-def _recall(duals: Duals, text: int, pulls: np.ndarray) -> None:
-    for c in range(len(pulls)):
-        pulls[c] = 0
-    for at in range(duals.counts[text]):
-        pulls[duals.classes[text, at]] = duals.pulls[text, at]
-
-
-@step
-def _keep(pulls: np.ndarray, duals: Duals, text: int) -> None:
-    """Stores a text's pulls. Where there is no room for all, the weakest are dropped from `pulls` too."""
-    least = float32(1e-3)
-    while _count_active(pulls) > duals.pulls.shape[1]:
-        for c in range(len(pulls)):
-            pulls[c] = pulls[c] if abs(pulls[c]) > least else float32(0)
-        least *= float32(1.4)
-    count = 0
-    for c in range(len(pulls)):
-        if pulls[c]:
-            duals.classes[text, count], duals.pulls[text, count] = c, pulls[c]
-            count += 1
-    duals.counts[text] = count
-
-
-@kernel()
+@kernel(_nrt=False)
 def _visit(
     order: np.ndarray,
-    replay: int,
+    dampings: np.ndarray,
+    rates: np.ndarray,
     bags: Bags,
-    labels: tuple,
-    squares: np.ndarray,
-    damping: float32,
+    problem: Problem,
     duals: Duals,
     weights: Weights,
-    room: int,
-) -> None:
-    """Visits the texts in `order`. The first `replay` visits only put earlier pulls into the weights."""
-    indptr, indices, margins, anchor = labels
-    classes = len(margins)
-    features, amounts, owners = np.empty(room, np.uint32), np.empty(room, float32), np.empty(room, np.uint32)
-    scores, steps = np.empty(classes + FLOAT_LANES, float32), np.empty(classes + FLOAT_LANES, float32)
-    pulls = np.empty(classes, float32)
-    inverse_norms, sums = np.zeros(len(duals.counts), float32), np.zeros(len(squares), float32)
-    resting = np.zeros(len(duals.counts), np.bool_)  # A text that needed no pull sits out its next visit.
+    room: Room,
+    table: np.ndarray,
+) -> float:
+    """Moves each text's dual variables its rate of the way to their best. Returns the squared way over their norm.
+
+    `table` is texts × classes. If it has rows, they get the scores and nothing moves: a kernel of its own for that
+    would compile the same steps again.
+    """
+    listed, scores, steps = room.listed, room.scores, room.steps
+    way, size = 0.0, 1e-12
     for visit in range(len(order)):
         text = order[visit]
-        if resting[text]:
-            resting[text] = False
+        count = _expand(bags, problem.rows[text], room.features, room.amounts, room.owners)
+        if not problem.norms[text]:
+            problem.norms[text] = _norm(room.features, room.amounts, count, weights.factors, room.sums)
+        dense, norm = add_up(room.features, room.amounts, count, weights, scores), problem.norms[text]
+        if len(table):
+            for c in range(uint64(table.shape[1])):
+                table[visit, c] = scores[c] / norm
             continue
-        count = _expand(bags, text, features, amounts, owners)
-        if not inverse_norms[text]:
-            inverse_norms[text] = _inverse_norm(features, amounts, count, squares, sums)
-        _recall(duals, text, steps)
-        if visit < replay:
-            dense = dense_first(features, amounts, count, weights)
-        else:
-            dense = add_up(features, amounts, count, weights, scores)
-            for c in range(classes):
-                scores[c] = scores[c] * inverse_norms[text] - steps[c]
-            _best_pulls(scores, indices[indptr[text] : indptr[text + 1]], margins, damping, anchor, pulls)
-            _keep(pulls, duals, text)
-            resting[text] = duals.counts[text] == 0
-            for c in range(classes):
-                steps[c] = pulls[c] - steps[c]
-        if _count_active(steps):
-            for at in range(count):
-                amounts[at] *= squares[features[at]] * inverse_norms[text]
-            _move(features, amounts, dense, count, weights, steps)
+
+        old, own, kept = duals.counts[text], problem.bounds[text + 1] - problem.bounds[text], 0
+        for at in range(old):
+            scores[duals.classes[text, at]] -= duals.values[text, at] * norm * norm
+            steps[duals.classes[text, at]] = -duals.values[text, at]
+        for at in range(own):
+            listed[at] = c = problem.classes[problem.bounds[text] + at]
+            room.listed_scores[at], scores[c] = scores[c], LOWEST
+        end = _list_rivals(scores, table.shape[1], own, own + problem.rivals, listed, room.listed_scores)
+        _best_duals(problem, text, room.listed_scores, end, dampings[visit], room.best)
+        for at in range(old):
+            listed[end + at] = duals.classes[text, at]
+        for at in range(end):
+            if room.best[at]:
+                before = -steps[listed[at]]
+                change = room.best[at] - before * norm
+                way += change * change / dampings[visit]
+                size += room.best[at] * room.best[at] / dampings[visit]
+                steps[listed[at]] = change * rates[visit] / norm
+                duals.classes[text, kept], duals.values[text, kept] = listed[at], before + steps[listed[at]]
+                kept += 1
+        duals.counts[text] = kept
+        _move(room, dense, count, end + old, weights)
+    return way / size
 
 
-def _margins(labels: LabelMatrix) -> np.ndarray:
-    """1 for a class as large as the usual text's."""
-    logs = np.log1p(np.bincount(labels.indices, minlength=labels.classes))
-    return np.exp(MARGIN_POWER * (logs - logs[labels.indices].mean())).astype(float32)
+def _problem(examples: Examples, classes: int, multi_label: bool) -> Problem:
+    """A rare class gets a wider margin, or it would too seldom be chosen. The usual text's class has 1."""
+    counts = np.bincount(
+        examples.classes, np.repeat(examples.copies, np.diff(examples.bounds)) * examples.shares, classes
+    )
+    logs = np.log1p(counts)
+    margins = np.exp(constants.MARGIN_POWER * (logs - logs @ counts / max(counts.sum(), 1)))
+    targets = examples.shares * (margins[examples.classes] + 1) - 1
+    return Problem(
+        examples.rows,
+        examples.bounds,
+        examples.classes,
+        targets.astype(float32),
+        np.where(examples.shares < 1, LOWEST, float32(0)),
+        np.zeros(len(examples.rows), float32),
+        constants.MULTI_LABEL_ANCHOR if multi_label else constants.ANCHOR,
+        constants.RIVALS,
+    )
 
 
-def solve(
-    bags: Bags,
-    labels: LabelMatrix,
-    rows: np.ndarray,
-    scales: np.ndarray,
-    cost: float,
-    passes: int,
-    duals: Duals,
-    weights: Weights,
-) -> None:
-    """Goes on from `duals`, and fills `weights`, which start at zero."""
-    random = np.random.default_rng(0)
-    started = rows[duals.counts[rows] > 0]
-    # Texts that are new to a started solver catch up with a second visit in its first pass.
-    first = np.concatenate([rows, rows[duals.counts[rows] == 0]]) if len(started) else rows
-    order = np.concatenate([started, *map(random.permutation, [first, *[rows] * (passes - 1)])]).astype(np.int64)
-    room = min(int(np.diff(bags.bounds).max()) * (MOST_GRAMS + 1), len(scales) + len(bags.grams)) + 1 + WHOLE_LANES
-    anchor = MULTI_LABEL_ANCHOR if labels.multi_label else ANCHOR
-    plain = labels.indptr.astype(np.int64), labels.indices.astype(np.uint32), _margins(labels), anchor
-    _visit(order, len(started), bags, plain, scales**2, float32(1 / (1 + 0.5 / cost)), duals, weights, room)
+def start_duals(texts: DistinctTexts) -> Duals:
+    shape = len(texts), texts.most_classes + constants.RIVALS
+    return Duals(np.zeros(shape[0], np.int32), np.zeros(shape, np.uint16), np.zeros(shape, float32))
+
+
+class Solver:
+    """Goes on from `duals` and `weights`, and changes them in place."""
+
+    def __init__(
+        self, features: Features, examples: Examples, labels: LabelMatrix, duals: Duals, weights: Weights
+    ) -> None:
+        self.examples, self.duals, self.weights = examples, duals, weights
+        self._bags, self._classes = features.bags, labels.classes
+        self._problem, self._random = _problem(examples, labels.classes, labels.multi_label), np.random.default_rng(0)
+        self._scored_norms = np.zeros_like(self._problem.norms)
+        longest = int(np.diff(features.bags.bounds).max()) * (MOST_GRAMS + 1)
+        longest = min(longest, len(weights.factors) + len(features.bags.grams)) + 1 + WHOLE_LANES
+        listed, wide = 2 * duals.values.shape[1], labels.classes + FLOAT_LANES
+        self._room = Room(
+            features=np.empty(longest, np.uint32),
+            amounts=np.empty(longest, float32),
+            owners=np.empty(longest, np.uint32),
+            sums=np.zeros(len(weights.factors), float32),
+            scores=np.empty(wide, float32),
+            steps=np.zeros(wide, float32),
+            listed=np.empty(listed, np.int64),
+            listed_scores=np.empty(listed, float32),
+            best=np.empty(listed, float32),
+        )
+
+    def run(self, texts: np.ndarray, cost: float) -> float:
+        """One pass over these examples. Returns how far they were from converged, from 1 down to 0."""
+        order = self._random.permutation(texts)
+        dampings = 1 / (1 + 0.5 / (cost * self.examples.weights[order]))
+        rates, table = np.linspace(1, constants.LAST_RATE, len(order)), np.empty((0, self._classes), float32)
+        return float(
+            _visit(order, dampings, rates, self._bags, self._problem, self.duals, self.weights, self._room, table)
+        )
+
+    def scores(self, texts: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        """Examples × classes, with the features' weights under other `factors`."""
+        table, unused = np.empty((len(texts), self._classes), float32), np.empty(0)
+        problem = self._problem._replace(norms=self._scored_norms)
+        _visit(
+            texts,
+            unused,
+            unused,
+            self._bags,
+            problem,
+            self.duals,
+            self.weights._replace(factors=factors),
+            self._room,
+            table,
+        )
+        return table
+
+    def state(self) -> list[np.ndarray]:
+        """The arrays that a pass changes."""
+        return [*self.duals, self.weights.dense, self.weights.sparse]

@@ -1,0 +1,36 @@
+"""The tuned constants of training. docs/phrase-training.md gives the formulas, and ablation.py what each is worth."""
+
+# A feature's scale: (1 + idf)^IDF_POWER × (KL divergence + DIVERGENCE_FLOOR × class entropy)^focus.
+IDF_POWER = 0.6
+# A word that tends to recur within a text says less each time.
+BURST_POWER = -0.6
+DIVERGENCE_FLOOR = 0.03
+# A feature's divergence is shrunk as if it also had this many texts that say nothing of the class.
+DIVERGENCE_PRIOR = 2.0
+# The solver counts (n - OWN_SHARE) / (n + 0.5) of the weight of a feature with n texts.
+OWN_SHARE = 0.75
+# The scale of the start symbol, which carries the class biases, as a share of the usual text's norm.
+START_SHARE = 0.06
+MULTI_LABEL_START_SHARE = 0.3
+
+# A class's margin grows as its number of texts to this power.
+MARGIN_POWER = -0.2
+# The penalty on a text's threshold. With several labels a text, the threshold decides which it gets.
+ANCHOR, MULTI_LABEL_ANCHOR = 0.02, 2.0
+# A text pushes down only this many wrong classes, the highest.
+RIVALS = 8
+# The step size falls to this over each pass, so that the last texts do not pull the weights their way.
+LAST_RATE = 0.3
+# Training ends when a pass would change the dual variables by less than this share of their squared norm.
+TOLERANCE = 0.2
+
+# The costs that are tried in turn, and the one that few texts stay near.
+COSTS = (0.13, 0.4, 1.3, 4.0, 13.0)
+USUAL_COST = 1.3
+# Held-out loss charged for a cost, times its squared log ratio to the usual one.
+COST_PRIOR = 0.4
+# The path ends at the first cost that removes less than this share of the held-out loss.
+LEAST_GAIN = 0.02
+
+# A feature has a weight in every class if it has a text for every so many classes.
+DENSE_CLASSES_A_TEXT = 16
