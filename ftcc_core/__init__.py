@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ftcc_core.data.names import name_in_words
 from ftcc_core.data.words import TYPOGRAPHY, UNSPACED
 from ftcc_core.errors import DataError, FtccError, FtccWarning, ModelError, OptionError, PluginError
 from ftcc_core.native.codecs import BatchCoder, CLibrary
@@ -61,6 +62,7 @@ __all__ = [
     "hookimpl",
     "kernel",
     "load_dataset",
+    "name_in_words",
     "plugin_names",
     "pointer",
     "progress_task",

@@ -40,7 +40,7 @@ class Sketch(NamedTuple):
         return cls(signs, agreement)
 
     def share_seen(self, texts: Sequence[str]) -> float:
-        """The share of the distinct texts that were trained on, less two standard errors."""
+        """The share of the distinct texts that were trained on, less three standard errors."""
         counters, votes = _votes(hash_texts(texts).templates)
         signs = 2.0 * np.unpackbits(np.frombuffer(bytes.fromhex(self.signs), np.uint8)) - 1
-        return float(np.clip(((votes * signs[counters]).mean() - 2 / len(votes) ** 0.5) / self.agreement, 0, 1))
+        return float(np.clip(((votes * signs[counters]).mean() - 3 / len(votes) ** 0.5) / self.agreement, 0, 1))

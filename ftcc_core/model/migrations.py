@@ -7,7 +7,9 @@ def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
     rule = dict(header["rule"])
     rule["cascade"] = [rule.pop("scout"), 3.5, 4]
     rule["novelty_member"], rule["smoothing"] = rule.pop("judge"), rule.pop("doubt")
-    held_out = header["held_out"] and {"repeats": None, "confidence": None, "novelty": None, **header["held_out"]}
+    held_out = (
+        header["held_out"] and dict.fromkeys(["repeats", "answers", "confidence", "novelty"]) | header["held_out"]
+    )
     settings = header.get("settings", {}) | {"precision": None, "teacher": None, "columns": None}
     members = [{**member, "files": []} for member in header["members"]]
     added = {"sketch": None, "indicator_width": 0}

@@ -86,19 +86,18 @@ def ensemble_state(ensemble: Ensemble) -> tuple[dict[str, Any], list[bytes]]:
     return header, [dictionary for member in ensemble.members for dictionary in member.dictionaries]
 
 
-def _held_out_from(state: dict[str, Any]) -> dict[str, Any]:
+def _held_out_from(state: dict[str, Any], classes: int) -> dict[str, Any]:
     def figures(part: dict[str, Any]) -> dict[str, Any]:
         return {"texts": int(part["texts"]), "accuracy": float(part["accuracy"]) if part["texts"] else None}
 
-    def quantiles(values: Any) -> list[float] | None:
-        return None if values is None else [float(value) for value, _ in zip(values, QUANTILES, strict=True)]
+    def numbers(name: str, count: int) -> list[float] | None:
+        return (
+            None if state[name] is None else [float(value) for value, _ in zip(state[name], range(count), strict=True)]
+        )
 
     repeats = {**figures(state["repeats"]), "share": float(state["repeats"]["share"])} if state["repeats"] else None
-    return {
-        **figures(state),
-        "repeats": repeats,
-        **{name: quantiles(state[name]) for name in ("confidence", "novelty")},
-    }
+    spread = {name: numbers(name, len(QUANTILES)) for name in ("confidence", "novelty")}
+    return {**figures(state), "repeats": repeats, "answers": numbers("answers", classes), **spread}
 
 
 def ensemble_from(header: dict[str, Any], blobs: list[bytes], names: list[Any]) -> Ensemble:
@@ -109,7 +108,7 @@ def ensemble_from(header: dict[str, Any], blobs: list[bytes], names: list[Any]) 
         raise ValueError("its labels do not fit its columns")
     if len(header["members"]) != len(rule.members):
         raise ValueError("its members do not fit its rule")
-    held_out = None if header["held_out"] is None else _held_out_from(header["held_out"])
+    held_out = None if header["held_out"] is None else _held_out_from(header["held_out"], len(names))
     sketch = None if header["sketch"] is None else Sketch.from_state(*header["sketch"])
     classes, remaining = len(names) + bool(rule.multi_label), iter(blobs)
     members = [member_from(each, classes, list(islice(remaining, each["dictionaries"]))) for each in header["members"]]
