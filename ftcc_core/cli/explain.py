@@ -1,13 +1,14 @@
 """`ftcc explain`."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model, read_together, reads_files
-from ftcc_core.cli.terminal import show, show_drawn, show_json, show_table
+from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model, read_data, reads_files
+from ftcc_core.cli.findings import Details, SameThread, show_as_json
+from ftcc_core.cli.terminal import show, show_drawn, show_table
 from ftcc_core.cli.training import when_unsure
 from ftcc_core.errors import OptionError
 from ftcc_core.support.wording import visible
@@ -38,13 +39,12 @@ def explain(
         str | None, typer.Option("--for", metavar="LABEL", help="Explain this class, chosen or not.")
     ] = None,
     top: Annotated[int, typer.Option(metavar="K", min=1, help="How many spans to mark, or phrases to list.")] = 12,
+    group: SameThread = None,
     as_json: JsonFlag = False,
+    details: Details = False,
 ) -> None:
     """Show why a text got its label, or the phrases that tell each class."""
-    from msgspec import to_builtins
-
     from ftcc_core.evaluation.phrases import telling_phrases
-    from ftcc_core.model.model_file import plain
     from ftcc_core.tables.labels import match_labels
 
     if not texts and not data_paths:
@@ -54,7 +54,10 @@ def explain(
     reasons = [(text, _explanations(model, text, label)) for text in texts or ()]
     phrases = {}
     if data_paths:
-        phrases = telling_phrases(*read_together(data_paths, reading, model), top)
+        parts = [read_data(path, replace(reading, group=group), model) for path in data_paths]
+        groups = [value for part in parts for value in part.groups or ()] if group else None
+        labels = [label for part in parts for label in part.labels]
+        phrases = telling_phrases([text for part in parts for text in part.texts], labels, top, groups)
         if only is not None and label not in phrases:
             raise OptionError(f"No text in {', '.join(map(str, data_paths))} has the label {only!r}. Check --for.")
         phrases = phrases if only is None else {label: phrases[label]}
@@ -62,7 +65,7 @@ def explain(
     if as_json:
         classes = [{"label": name, "phrases": found} for name, found in phrases.items()]
         named = [_named(model, text, found) for text, explanations in reasons for found in explanations]
-        show_json(to_builtins({"texts": named, "classes": classes}, enc_hook=plain))
+        show_as_json({"texts": named, "classes": classes})
         return
     for text, explanations in reasons:
         if model.classify(text).label != model.classify(text, min_confidence=0).label:
@@ -70,8 +73,11 @@ def explain(
         for found in explanations:
             _show(text, found, top)
     for name, telling in phrases.items():
-        show_table(["phrase", "its texts", "other texts"], map(astuple, telling), str(name))
-        show()
+        if details or only is not None:
+            show_table(["phrase", "its texts", "other texts"], map(astuple, telling), str(name))
+            show()
+        else:
+            show(f"{name}: {', '.join(each.phrase for each in telling) or '(no phrase that two threads share)'}")
 
 
 def _explanations(model: "Classifier", text: str, label: Any) -> list["Explanation"]:
