@@ -46,13 +46,6 @@ def test_calibration_error_has_fifteen_bins():
     assert metrics.calibration_error(bins) == pytest.approx((2 * 0.135 + 0.33 + 0) / 4)
 
 
-def test_a_threshold_answers_the_most_texts_and_never_parts_a_tie():
-    confidence, right = np.array([0.9, 0.8, 0.7, 0.6, 0.5, 0.5]), np.array([1, 0, 1, 1, 1, 0], bool)
-    assert metrics.cut_for_precision(confidence, right, 0.75) == metrics.Cut(0.6, 4 / 6, 0.75, 4)
-    assert metrics.cut_for_precision(confidence, right, 0.8).count == 1
-    assert metrics.cut_for_precision(confidence, ~right, 0.9) is None
-
-
 def test_the_figures_describe_the_model_s_answers(hard):
     model, texts, labels, _ = hard
     found = evaluate(model, texts, labels)
@@ -88,8 +81,8 @@ def test_a_multi_label_model():
 
 def test_a_missed_label_is_a_mistake_that_costs_no_precision(tickets):
     model = Classifier().fit(tickets[0], [[label] for label in tickets[1]])
-    found = evaluate(model, ["invoice refund payment"], [["billing", "login"]], precision=1)
-    assert (found.accuracy, len(found.mistakes), found.thresholds.overall.coverage) == (0, 1, 1)
+    found = evaluate(model, ["invoice refund payment"], [["billing", "login"]])
+    assert (found.accuracy, len(found.mistakes), found.text_precision) == (0, 1, 1)
 
 
 def test_bad_arguments(model):
@@ -111,15 +104,14 @@ def test_json_has_the_promised_keys_and_rows_of_the_file(hard, capsys):
 def test_a_model_keeps_thresholds_that_reach_the_precision(hard, tmp_path, capsys, options):
     model, texts, labels, folder = hard
     saved = tmp_path / "routed.ftcc"
-    command = ["evaluate", str(folder / "model.ftcc"), str(folder / "test.csv"), "--precision", "0.95"]
+    command = ["evaluate", str(folder / "model.ftcc"), str(folder / "test.csv"), "--precision", "0.85"]
     assert run([*command, "--fallback", "triage", "-o", str(saved), *options]) == 0
-    assert "Thresholds for a precision of 0.95" in capsys.readouterr().out
+    assert "a precision of 0.85" in capsys.readouterr().out.splitlines()[0]
     routed = Classifier.load(saved)
     answered = [(said, true) for said, true in zip(routed.predict(texts), labels, strict=True) if said != "triage"]
     assert 10 < len(answered) < len(texts)
-    for group in model.classes_ if options else [None]:
-        right = [said == true for said, true in answered if group in (None, said)]
-        assert sum(right) >= 0.95 * len(right)
+    assert sum(said == true for said, true in answered) > 0.88 * len(answered)
+    assert (routed.precision, isinstance(routed.min_confidence, dict)) == (0.85, bool(options))
     again = evaluate(routed, texts, labels)
     assert (again.accuracy, again.kept["coverage"]) == (model.score(texts, labels), len(answered) / len(texts))
 
@@ -136,6 +128,8 @@ def test_what_cannot_be_kept_is_refused(hard, tmp_path, capsys):
         printed = capsys.readouterr()
         assert message in printed.err
     assert "never saw" in printed.err
+    assert run(["evaluate", model, str(wrong)]) == 0
+    printed = capsys.readouterr()
     assert "\x1b" not in printed.out + printed.err
     assert "[bold]legal" in printed.out
     assert not (tmp_path / "new.ftcc").exists()

@@ -14,12 +14,11 @@ from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.errors import OptionError
-from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability, score
+from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability, score, wilson_interval
 from ftcc_core.support.atomic import atomic_write
 from ftcc_core.support.wording import visible
 from ftcc_core.tables.write import format_by_name, write_records
 
-Z_95 = 1.96
 HEADER = [
     "Model",
     "Accuracy",
@@ -33,12 +32,6 @@ HEADER = [
     "KB",
 ]
 MARKDOWN_SUFFIXES = (".md", ".markdown")
-
-
-def wilson_interval(share: float, count: int) -> tuple[float, float]:
-    pull = Z_95**2 / count
-    centre, reach = share + pull / 2, Z_95 * (share * (1 - share) / count + pull / (4 * count)) ** 0.5
-    return max(0.0, (centre - reach) / (1 + pull)), min(1.0, (centre + reach) / (1 + pull))
 
 
 @dataclass(frozen=True)
@@ -65,17 +58,17 @@ class Row:
     error: str | None = None
 
     @classmethod
-    def of(cls, data: str, cell: Cell, labels: list[Any], folds: Sequence[Measurement]) -> "Row":
+    def of(cls, data: str, cell: Cell, labels: list[Any], folds: Sequence[Measurement], draws: int = 1) -> "Row":
         predicted = [label for fold in folds for label in fold.predicted]
         scores, tops = score(labels, predicted), [fold.top_probability for fold in folds]
         known = [top for top in tops if top is not None]
         seconds_a_text, p50, p90 = np.mean([fold.speed for fold in folds], axis=0).tolist()
-        low, high = wilson_interval(scores.accuracy, scores.n)
+        low, high = wilson_interval(scores.accuracy, scores.n // draws)
         return cls(
             data=data,
             model=cell.name,
             peer=bool(cell.peer),
-            n=scores.n,
+            n=scores.n // draws,
             accuracy=scores.accuracy,
             accuracy_low=low,
             accuracy_high=high,

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MOST_BANDS = 20
 FRONTIER_BANDS = 8
-# The programme's time grows as the square of this. Only files with over 5,000 mistakes can have more.
+# The dynamic programme's time grows as the square of this. Only files with over 5,000 mistakes can have more.
 MOST_EDGES = 10_000
 
 
@@ -50,7 +50,7 @@ def _weighted_log(mass: np.ndarray) -> np.ndarray:
     return mass * np.log2(np.maximum(mass, 1e-300))
 
 
-def _doubt(mass: np.ndarray) -> np.ndarray:
+def _conditional_entropy(mass: np.ndarray) -> np.ndarray:
     """Each bin's share times the entropy of the outcome in it, from shares that are outcomes × bins."""
     return _weighted_log(mass.sum(axis=0)) - _weighted_log(mass).sum(axis=0)
 
@@ -68,12 +68,12 @@ def frontier(values: np.ndarray, mass: np.ndarray, most_bins: int) -> list[Corne
     starts = _possible_starts(mass)
     before = np.pad(np.add.reduceat(mass / mass.sum(), starts, axis=1).cumsum(axis=1), ((0, 0), (1, 0)))
     most_bins = min(most_bins, len(starts))
-    # least[k, j]: the least doubt left by k bins over the first j stretches; last[k, j]: where the last bin starts.
+    # least[k, j]: the least entropy left by k bins over the first j intervals; last[k, j]: where the last bin starts.
     least = np.full((most_bins + 1, len(starts) + 1), np.inf)
     last = np.zeros(least.shape, np.int64)
     least[0, 0] = 0
     for end in range(1, len(starts) + 1):
-        totals = least[:-1, :end] + _doubt(before[:, end, None] - before[:, :end])
+        totals = least[:-1, :end] + _conditional_entropy(before[:, end, None] - before[:, :end])
         last[1:, end] = totals.argmin(axis=1)
         least[1:, end] = totals[np.arange(most_bins), last[1:, end]]
 

@@ -1,5 +1,6 @@
 """Everything that one labelled file tells about a model."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,16 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ftcc_core.errors import OptionError
+from ftcc_core.errors import FtccWarning
 from ftcc_core.evaluation import metrics
 from ftcc_core.evaluation.marking import Marked
-from ftcc_core.evaluation.metrics import Cut, ReliabilityBin, Scores, label_list
-from ftcc_core.model.answers import confidence_floors
+from ftcc_core.evaluation.metrics import ReliabilityBin, Scores, label_list
+from ftcc_core.evaluation.sampling import sampling_units, training_overlap
+from ftcc_core.voting.thresholds import NEVER, Cut, Shortfall, check_precision, find_thresholds
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
-
-NEVER = 1.0
 
 
 @dataclass(frozen=True)
@@ -30,22 +30,32 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The lowest confidences at which answers reach `precision`, or None where none does."""
+    """The lowest confidences at which new texts reach `precision` in nine draws of ten, or None where none does."""
 
     precision: float
     overall: Cut | None
+    shortfall: Shortfall | None
+    """Why there is no overall threshold."""
     classes: dict[Any, Cut | None]
-    """For each class that was ever the answer. Coverage is a share of the texts that got that answer."""
+    """Coverage is a share of the texts that got that answer, or any of the pooled ones."""
+    class_shortfalls: dict[Any, Shortfall]
+    pooled: list[Any]
+    """The classes that have too few answers for a threshold each, and share one."""
     per_class: dict[Any, float]
-    """What `Classifier.min_confidence` takes. A class that was never the answer has the overall threshold."""
+    """What `Classifier.min_confidence` takes."""
 
 
 @dataclass(frozen=True)
 class Evaluation(Scores):
     ece: float
+    confidence_ece: float
+    """The calibration error of `confidence`, on the texts that have one of the model's classes."""
     unseen: dict[Any, int]
     """Labels that the model lacks, and their texts, which count as wrong."""
+    training_data: bool
+    """Whether the model was trained on many of the texts, so that every figure flatters it."""
     reliability: list[ReliabilityBin]
+    confidence_reliability: list[ReliabilityBin]
     coverage: list[Cut]
     mistakes: list[Mistake]
     """The most confident first."""
@@ -55,26 +65,38 @@ class Evaluation(Scores):
 
 
 def evaluate(
-    model: "Classifier", texts: Iterable[str], labels: Iterable[Any], precision: float | None = None
+    model: "Classifier",
+    texts: Iterable[str],
+    labels: Iterable[Any],
+    precision: float | None = None,
+    groups: Iterable[Any] | None = None,
 ) -> Evaluation:
-    """Scores a model on texts that it was not trained on. With `precision`, also finds thresholds that reach it."""
-    if precision is not None and not 0 < precision <= 1:
-        raise OptionError(f"The precision is {precision}. Give a share above 0 and up to 1, such as 0.95.")
-    marked = Marked.of(model, texts, labels)
-    number = {name: index for index, name in enumerate(model.classes_.tolist())}
-    chosen = np.array([number[label] for label in (marked.likeliest if model.multi_label_ else marked.predicted)])
+    """Scores a model on texts that it was not trained on. With `precision`, also finds thresholds that reach it.
+
+    For the thresholds, near copies count as one text, and so do texts with the same value in `groups`.
+    """
+    if precision is not None:
+        check_precision(precision)
+    marked, known = Marked.of(model, texts, labels), set(model.classes_.tolist())
+    scores = metrics.score(marked.labels, marked.predicted)
+    if overlap := training_overlap(model, marked.texts, scores.accuracy):
+        warnings.warn(f"{overlap} It will do worse on new ones.", FtccWarning, stacklevel=2)
     top_is_true = [top in label_list(true) for top, true in zip(marked.likeliest, marked.labels, strict=True)]
     bins = metrics.reliability(marked.probability, np.array(top_is_true))
-    floors = confidence_floors(list(number), model.min_confidence)
+    has_class = np.array([not known.isdisjoint(label_list(true)) for true in marked.labels])
+    confidence_bins = metrics.reliability(marked.confidence[has_class], marked.credit[has_class])
     return Evaluation(
-        **vars(metrics.score(marked.labels, marked.predicted)),
+        **vars(scores),
         ece=metrics.calibration_error(bins),
-        unseen=dict(Counter(label for true in marked.labels for label in label_list(true) if label not in number)),
+        confidence_ece=metrics.calibration_error(confidence_bins),
+        unseen=dict(Counter(label for true in marked.labels for label in label_list(true) if label not in known)),
+        training_data=bool(overlap),
         reliability=bins,
+        confidence_reliability=confidence_bins,
         coverage=metrics.coverage_curve(marked.confidence, marked.credit),
         mistakes=_mistakes(marked),
-        thresholds=None if precision is None else _thresholds(marked, chosen, list(number), precision),
-        kept=None if floors is None else _answered(marked, marked.confidence >= floors[chosen]),
+        thresholds=None if precision is None else _thresholds(model, marked, precision, groups, overlap),
+        kept=marked.kept(model),
     )
 
 
@@ -86,18 +108,24 @@ def _mistakes(marked: Marked) -> list[Mistake]:
     ]
 
 
-def _thresholds(marked: Marked, chosen: np.ndarray, names: list[Any], precision: float) -> Thresholds:
-    overall = metrics.cut_for_precision(marked.confidence, marked.credit, precision)
-    classes = {
-        names[c]: metrics.cut_for_precision(marked.confidence[chosen == c], marked.credit[chosen == c], precision)
-        for c in np.unique(chosen)
-    }
-    floors = {name: cut.min_confidence if (cut := classes.get(name, overall)) else NEVER for name in names}
-    return Thresholds(precision, overall, classes, floors)
-
-
-def _answered(marked: Marked, answered: np.ndarray) -> dict[str, float]:
-    return {
-        "coverage": float(answered.mean()),
-        "accuracy": float(marked.credit[answered].sum() / max(answered.sum(), 1)),
-    }
+def _thresholds(
+    model: "Classifier", marked: Marked, precision: float, groups: Iterable[Any] | None, overlap: str | None
+) -> Thresholds:
+    names = model.classes_.tolist()
+    if overlap:
+        reason = f"{overlap} A threshold set on them would not hold. Use other texts, or `ftcc train --precision`."
+        refusal, never = Shortfall(reason, None, None), dict.fromkeys(names, NEVER)
+        return Thresholds(precision, None, refusal, dict.fromkeys(names), dict.fromkeys(names, refusal), [], never)
+    answers = marked.confidence, marked.credit, marked.chosen, sampling_units(model, marked.texts, groups)
+    overall, by_class = (find_thresholds(*answers, len(names), precision, each) for each in (False, True))
+    ((_, cut),) = overall.outcomes
+    outcomes = {names[c]: outcome for pool, outcome in by_class.outcomes for c in pool}
+    return Thresholds(
+        precision,
+        overall=cut if isinstance(cut, Cut) else None,
+        shortfall=overall.shortfall,
+        classes={name: outcome if isinstance(outcome := outcomes[name], Cut) else None for name in names},
+        class_shortfalls={name: outcome for name, outcome in outcomes.items() if isinstance(outcome, Shortfall)},
+        pooled=[names[c] for pool, _ in by_class.outcomes if len(pool) > 1 for c in pool],
+        per_class=dict(zip(names, by_class.floors.tolist(), strict=True)),
+    )

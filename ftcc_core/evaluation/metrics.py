@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ftcc_core.voting.thresholds import Curve, Cut
+
 CALIBRATION_BINS = 15
+Z_95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -46,17 +49,6 @@ class Scores:
 class ReliabilityBin:
     probability: float
     accuracy: float
-    count: int
-
-
-@dataclass(frozen=True)
-class Cut:
-    """What comes of answering only at or above a confidence."""
-
-    min_confidence: float
-    coverage: float
-    accuracy: float
-    """With several labels a text: the share of predicted labels that are true, averaged over the answered texts."""
     count: int
 
 
@@ -133,20 +125,13 @@ def calibration_error(bins: Sequence[ReliabilityBin]) -> float:
     return _ratio(gaps, sum(row.count for row in bins))
 
 
-def _all_cuts(confidence: np.ndarray, right: np.ndarray) -> list[Cut]:
-    """One for each distinct confidence, the highest first: no threshold can part texts that tie."""
-    values, group, counts = np.unique(-confidence, return_inverse=True, return_counts=True)
-    rows = zip(values.tolist(), np.cumsum(counts).tolist(), np.cumsum(np.bincount(group, right)).tolist(), strict=True)
-    return [Cut(-value, count / len(confidence), hits / count, count) for value, count, hits in rows]
-
-
 def coverage_curve(confidence: np.ndarray, right: np.ndarray, points: int = 20) -> list[Cut]:
     """Accuracy on the most confident texts, at evenly spaced shares of all texts."""
-    cuts = _all_cuts(confidence, right)
-    wanted = np.arange(1, points + 1) * len(confidence) / points
-    return [cuts[place] for place in np.unique(np.searchsorted([cut.count for cut in cuts], wanted))]
+    curve, wanted = Curve.of(confidence, right), np.arange(1, points + 1) * len(confidence) / points
+    return [curve.cut(place) for place in np.unique(np.searchsorted(curve.answers, wanted))]
 
 
-def cut_for_precision(confidence: np.ndarray, right: np.ndarray, precision: float) -> Cut | None:
-    """The cut that answers the most texts with at least this share right, if any does."""
-    return next((cut for cut in reversed(_all_cuts(confidence, right)) if cut.accuracy >= precision), None)
+def wilson_interval(share: float, count: float, z: float = Z_95) -> tuple[float, float]:
+    prior = z**2 / count
+    centre, radius = share + prior / 2, z * (share * (1 - share) / count + prior / (4 * count)) ** 0.5
+    return max(0.0, (centre - radius) / (1 + prior)), min(1.0, (centre + radius) / (1 + prior))

@@ -137,9 +137,11 @@ def _shortfall(curve: Curve, precision: float, texts: int) -> Shortfall:
                 f"too few to promise {precision:g}. It would take about {needed:,} texts like these {texts:,}."
             )
             return Shortfall(reason + instead, needed, reachable)
-    best = curve.accuracy[enough].max()
-    reason = f"Even the most confident answers have a precision of only {best:.3f}, so more texts would not help."
-    return Shortfall(reason + instead, None, reachable)
+    reason = f"Even the most confident answers have a precision of only {curve.accuracy[enough].max():.3f}"
+    if curve.independent.max() >= fewest_answers(precision):
+        return Shortfall(f"{reason}, so more texts would not help.{instead}", None, reachable)
+    needed = math.ceil(texts * (fewest_answers(precision) + 1) / curve.independent.max())
+    return Shortfall(f"{reason}, and too few to judge by. It would take at least {needed:,} texts.", needed, reachable)
 
 
 def _pools(chosen: np.ndarray, groups: np.ndarray, classes: int, precision: float) -> list[list[int]]:

@@ -1,0 +1,59 @@
+"""How far a file is a fair sample: which of its rows are independent, and whether the model was trained on it."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ftcc_core.data.groups import Grouping, first_rows, group_texts, number_groups
+from ftcc_core.errors import DataError
+from ftcc_core.evaluation import constants
+from ftcc_core.evaluation.metrics import wilson_interval
+
+if TYPE_CHECKING:
+    from ftcc_core.classifier import Classifier
+
+
+def without_stock_messages(grouping: Grouping) -> np.ndarray:
+    """The groups, with each row of a stock message, such as a fixed log line, in a group of its own."""
+    rows = np.arange(len(grouping.groups))
+    is_stock = np.bincount(grouping.templates) >= max(constants.STOCK_ROWS, constants.STOCK_SHARE * len(rows))
+    return first_rows(np.where(is_stock[grouping.templates], rows + len(rows), grouping.groups))
+
+
+def sampling_units(model: "Classifier", texts: Sequence[str], given: Iterable[Any] | None = None) -> np.ndarray:
+    """For each text, the first row that it is not independent of.
+
+    A much repeated text is drawn anew each time if the model's training data repeat themselves too. If they do
+    not, it was more likely pasted or exported twice.
+    """
+    if given is not None and len(given := list(given)) != len(texts):
+        raise DataError(f"There are {len(texts)} texts and {len(given)} groups. Give one for each text.")
+    grouping = group_texts(texts, None if given is None else number_groups(given))
+    return without_stock_messages(grouping) if given is None and _repeat_share(model) else grouping.groups
+
+
+def standard_error(values: np.ndarray, units: np.ndarray) -> float:
+    """Of the mean, clustered by `units`."""
+    return float(np.sqrt((np.bincount(units, values - values.mean()) ** 2).sum()) / len(values))
+
+
+def _repeat_share(model: "Classifier") -> float:
+    repeats = (model.info()["held_out"] or {}).get("repeats")
+    return float(repeats["share"]) if repeats else 0.0
+
+
+def training_overlap(model: "Classifier", texts: Sequence[str], accuracy: float) -> str | None:
+    """Says so if the model was trained on more of the texts than repeats in its data can explain."""
+    seen, usual, held_out = model.share_seen(texts), _repeat_share(model), model.info()["held_out"]
+    if seen is not None:
+        repeats = f", where about {usual:.0%} of new texts would repeat one" if usual else ""
+        found = f"The model was trained on at least {seen:.0%} of these texts{repeats}."
+        return found if seen > usual + constants.MOST_SEEN * (1 - usual) else None
+    # A format 1 model has no sketch of its texts, but it makes far fewer mistakes on them.
+    if not held_out:
+        return None
+    errors = 1 - wilson_interval(accuracy, len(texts))[0]
+    usual_errors = 1 - wilson_interval(held_out["accuracy"], held_out["texts"])[1]
+    found = f"The model scores {accuracy:.3f} here, and {held_out['accuracy']:.3f} on held-out texts"
+    return f"{found}: it seems to have been trained on these." if errors < usual_errors / 2 else None
