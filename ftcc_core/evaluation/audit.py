@@ -1,0 +1,170 @@
+"""Finds wrong labels in training data, by cross-validation that keeps near copies together."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ftcc_core.classifier import Classifier, fit_on
+from ftcc_core.data.constants import FOLDS
+from ftcc_core.data.corpus import Corpus
+from ftcc_core.data.folds import dealing_order
+from ftcc_core.data.groups import find_groups
+from ftcc_core.data.inputs import as_corpus
+from ftcc_core.errors import DataError
+from ftcc_core.evaluation import constants, metrics
+from ftcc_core.evaluation.metrics import label_list
+from ftcc_core.evaluation.sampling import without_stock_messages
+from ftcc_core.model.training import MemberCache
+from ftcc_core.plugin.registry import DEFAULT_MEMBER
+from ftcc_core.support import progress
+
+# Bounds the memory of probabilities: texts × classes.
+CHUNK_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Suspect:
+    row: int
+    text: str
+    label: Any
+    suggested: Any
+    """The answer of a model that saw neither the text nor a near copy."""
+    confidence: float
+    label_probability: float
+    """That model's probability for the label. With several labels: for the least likely presence or absence."""
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Near copies with different labels."""
+
+    rows: list[int]
+    labels: list[Any]
+    """The distinct labels, the commonest first."""
+    counts: list[int]
+    text: str
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Two classes that are often taken for each other."""
+
+    labels: list[Any]
+    mistakes: int
+    error: float
+    """How often a text of one gets the other in place of its own, as a mean over both. A coin gives 0.5."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    n: int
+    accuracy: float
+    """In cross-validation, against the labels as they are."""
+    disputed: int
+    """How many rows have a suggestion that is not their label."""
+    suspects: list[Suspect]
+    """Every row, the most suspect first."""
+    conflicts: list[Conflict]
+    """Those with the most rows in the minority first."""
+    overlaps: list[Overlap]
+    """The worst first."""
+
+
+def audit(
+    texts: Iterable[str],
+    labels: Iterable[Any],
+    groups: Iterable[Any] | None = None,
+    *,
+    members: str | Sequence[str] = DEFAULT_MEMBER,
+    n_jobs: int | None = 1,
+) -> Audit:
+    """Ranks the rows by how unlikely their labels are, and lists conflicting near copies and confused classes.
+
+    Texts with the same value in `groups`, such as a thread, are held out together, as near copies are.
+    """
+    corpus = as_corpus(texts, labels, groups)
+    copies = corpus.groups if groups is None else find_groups(corpus.texts)
+    # The other rows of a stock message are the best evidence on its label, so it is spread over the folds.
+    units = without_stock_messages(corpus.grouping) if groups is None else corpus.groups
+    folds = dealing_order(replace(corpus, grouping=corpus.grouping._replace(groups=units))) % FOLDS
+    truth = _labels_of(corpus)
+    suggested, confidence, likelihood = _cross_validated(corpus, folds, Classifier(members, n_jobs=n_jobs))
+    agrees, scores = metrics.is_right(truth, suggested), metrics.score(truth, suggested)
+    columns = truth, suggested, confidence.tolist(), likelihood.tolist()
+    order = np.lexsort((likelihood, _group_means(likelihood, corpus, truth), agrees))
+    suspects = [Suspect(row, corpus.texts[row], *(column[row] for column in columns)) for row in order.tolist()]
+    conflicts = _conflicts(copies, corpus.texts, truth)
+    return Audit(scores.n, scores.accuracy, int((~agrees).sum()), suspects, conflicts, _overlaps(scores))
+
+
+def _labels_of(corpus: Corpus) -> list[Any]:
+    names, ends = [corpus.names[index] for index in corpus.labels.indices.tolist()], corpus.labels.indptr.tolist()
+    return [names[ends[row] : ends[row + 1]] for row in range(len(ends) - 1)] if corpus.labels.multi_label else names
+
+
+def _cross_validated(corpus: Corpus, folds: np.ndarray, model: Classifier) -> tuple[list[Any], np.ndarray, np.ndarray]:
+    """For each row: the answer, its confidence, and the probability of the row's own label."""
+    count = len(folds)
+    suggested, confidence, likelihood = np.empty(count, object), np.empty(count), np.empty(count)
+    with progress.task("Cross-validating", FOLDS) as advance:
+        for fold in np.unique(folds):
+            training, held = corpus.take(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
+            if len(training.names) < 2:
+                raise DataError("There are too few distinct texts to cross-validate. Add some to each class.")
+            fit_on(model, MemberCache(training))
+            for rows in np.array_split(held, len(held) * len(corpus.names) // CHUNK_CELLS + 1):
+                chunk = [corpus.texts[row] for row in rows]
+                answers = model.decide(chunk)
+                suggested[rows], confidence[rows] = np.fromiter(answers.labels, object), answers.confidence
+                likelihood[rows] = _label_probabilities(model, chunk, corpus.truth(rows), corpus.names)
+            advance(1)
+    return suggested.tolist(), confidence, likelihood
+
+
+def _label_probabilities(model: Classifier, texts: list[str], truth: np.ndarray, names: list[Any]) -> np.ndarray:
+    known, column = model.predict_proba(texts), {name: place for place, name in enumerate(names)}
+    # A class that lies wholly in this fold gets what the best class leaves over.
+    probabilities = np.repeat(1 - known.max(axis=1, keepdims=True), len(names), axis=1)
+    columns = [column[name] for name in model.classes_.tolist()]
+    probabilities[:, columns] = known
+    if not model.multi_label_:
+        return probabilities[truth]
+    absent = np.ones_like(probabilities)
+    absent[:, columns] -= known
+    return np.where(truth, probabilities, absent).min(axis=1)
+
+
+def _group_means(likelihood: np.ndarray, corpus: Corpus, truth: list[Any]) -> np.ndarray:
+    """Near copies with one label are right or wrong together, so they share their mean log-probability."""
+    first: dict[Any, int] = {}
+    keys = zip(corpus.groups.tolist(), map(tuple, map(label_list, truth)), strict=True)
+    units = np.array([first.setdefault(key, len(first)) for key in keys])
+    return (np.bincount(units, np.log(likelihood + 1e-12)) / np.bincount(units))[units]
+
+
+def _conflicts(copies: np.ndarray, texts: Sequence[str], truth: list[Any]) -> list[Conflict]:
+    members: dict[int, list[int]] = {}
+    for row in np.flatnonzero(np.bincount(copies)[copies] > 1).tolist():
+        members.setdefault(copies[row], []).append(row)
+    found = []
+    for rows in members.values():
+        keys = [tuple(label_list(truth[row])) for row in rows]
+        if len(counts := Counter(keys).most_common()) > 1:
+            label_of = dict(zip(keys, (truth[row] for row in rows), strict=True))
+            found.append(Conflict(rows, [label_of[key] for key, _ in counts], [n for _, n in counts], texts[rows[0]]))
+    return sorted(found, key=lambda conflict: conflict.counts[0] - len(conflict.rows))
+
+
+def _overlaps(scores: metrics.Scores) -> list[Overlap]:
+    hits = {row.label: row.recall * row.support for row in scores.classes}
+    taken_for = Counter({(pair.label, pair.predicted): pair.count for pair in scores.confusions})
+    found: dict[frozenset[Any], Overlap] = {}
+    for one, other in taken_for:
+        mistakes = taken_for[one, other], taken_for[other, one]
+        error = sum(n / (n + hits[label]) for n, label in zip(mistakes, (one, other), strict=True) if n) / 2
+        if error >= constants.OVERLAP_ERROR and sum(mistakes) >= constants.OVERLAP_MISTAKES:
+            found.setdefault(frozenset((one, other)), Overlap([one, other], sum(mistakes), error))
+    return sorted(found.values(), key=lambda overlap: -overlap.error * overlap.mistakes**0.5)
