@@ -38,7 +38,7 @@ def test_folds_test_each_text_once():
     st.sampled_from([{}, {"folds": 3}, {"in_order": True}]),
 )
 def test_copies_of_a_text_never_straddle_a_split(rows, how):
-    rows += [(n, "café {}", "a") for n in range(10, 20)]
+    rows += [(n, "café {}", "ab"[n % 2]) for n in range(10, 20)]
     dataset = Dataset.cut("d", [form.format(n) for n, form, _ in rows], [label for *_, label in rows], **how)
     for train, test in dataset.splits:
         assert not {text.split()[1] for text in train.texts} & {text.split()[1] for text in test.texts}

@@ -19,21 +19,23 @@ def spaced_texts(count, seed):
     return [["  ", "   \t"][label].join(draw.choices(words, k=12)) for label in labels], labels
 
 
-def test_the_default_stays_without_a_better_rival(tickets):
+def test_the_default_stays_without_a_better_candidate(tickets):
     found = tune(*tickets, seconds=AMPLE)
     assert found.verdict.startswith("Kept the default")
     assert found.model.to_bytes() == Classifier().fit(*tickets).to_bytes()
     tried = {trial.row.model: trial.folds for trial in found.trials}
-    assert {"phrase", "phrase:unit=words", "zstd:shard=30KB", "phrase + gzip:shard=30KB"} <= set(tried)
+    assert {"phrase", "phrase:unit=words", "phrase:unit=characters"} <= set(tried)
+    assert not any(codec in name for name in tried for codec in found.unasked)
+    assert {"zstd", "gzip", "embed"} <= set(found.unasked)
     # All get these easy texts right, so which trail is chance; but those that do are dropped at once.
-    assert tried["phrase"] == 5 and list(tried.values()).count(1) >= 5
+    assert tried["phrase"] == 5 and 1 in tried.values()
 
 
-def test_a_better_rival_wins_and_the_printed_line_rebuilds_it(tmp_path, capsys):
+def test_a_better_candidate_wins_and_the_printed_line_rebuilds_it(tmp_path, capsys):
     data, model, page = tmp_path / "my data.csv", tmp_path / "m.ftcc", tmp_path / "r.html"
     with data.open("w", newline="") as file:
         csv.writer(file).writerows([("body", "label"), *zip(*spaced_texts(80, 0), strict=True)])
-    options = ["--text", "body", "--max-size", "20KB", "--time", str(AMPLE), "--report", str(page)]
+    options = ["--text", "body", "--max-size", "20KB", "--time", str(AMPLE), "-c", "lz4", "--report", str(page)]
     assert run(["tune", str(data), "-o", str(model), *options]) == 0
     tuned, printed = model.read_bytes(), capsys.readouterr().out
     texts, labels = spaced_texts(100, 1)
@@ -63,7 +65,7 @@ def test_a_candidate_that_cannot_finish_is_stopped(tickets, own_plugins, monkeyp
 
     register_plugin("slow", Slow)
     start = now[0]
-    found = tune(*tickets, seconds=60)
+    found = tune(*tickets, members="slow", seconds=60)
     assert "not enough time" in found.skipped["slow:shard=30KB"]
     assert now[0] - start < 60
 
@@ -74,7 +76,7 @@ def test_with_no_time_to_search_the_default_is_saved(tickets):
 
 
 def test_too_few_texts_keep_the_default():
-    assert "too few texts" in tune(["a b", "a c", "x y", "x z"], [1, 1, 2, 2], seconds=AMPLE).verdict
+    assert "too few distinct texts" in tune(["a b", "a c", "x y", "x z"], [1, 1, 2, 2], seconds=AMPLE).verdict
 
 
 def test_a_latency_bound_that_nothing_meets_is_an_error(tickets):

@@ -83,7 +83,7 @@ def _outcomes(
     if done:
         log.info("%s: resuming with %s of %s done.", dataset.name, done, counted(total, "cell"))
         advance(done)
-    for split, cell, outcome in run_jobs(dataset.splits, jobs, conditions, scheduler):
+    for split, cell, outcome in run_jobs(dataset, jobs, conditions, scheduler):
         if isinstance(outcome, Measurement):
             journal.put(split, cell, outcome)
         outcomes[cell][split] = outcome
@@ -97,4 +97,4 @@ def _row(dataset: Dataset, cell: Cell, folds: list[Any]) -> Row:
     for fold in folds:
         if isinstance(fold, Failure):
             return Row(dataset.name, cell.name, bool(cell.peer), error=fold.message)
-    return Row.of(dataset.name, cell, dataset.tested.labels, folds)
+    return Row.of(dataset.name, cell, dataset.tested.labels, folds, dataset.draws)

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from ftcc_core.errors import FtccWarning, OptionError, PluginError
+from ftcc_core.data.representation import Representation
+from ftcc_core.errors import FtccError, FtccWarning, OptionError, PluginError
 from ftcc_core.members.spec import MemberSpec, declared_options, split_member
 from ftcc_core.model.training import check_voting
-from ftcc_core.plugin.registry import DEFAULT_MEMBER, ensemble_members, load_plugin, plugin_names
+from ftcc_core.plugin.registry import DEFAULT_MEMBER, Plugin, ensemble_members, load_plugin, plugin_names
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,35 @@ class Cell:
 
 
 def default_entries() -> list[str]:
-    """Each installed compressor, then all of them together."""
-    names = list(dict.fromkeys([DEFAULT_MEMBER, *usable_plugins()]))
+    """Each installed compressor that needs no extra, then all of them together."""
+    names = list(
+        dict.fromkeys([DEFAULT_MEMBER, *(each.name for each in usable_plugins() if not each.description.extra)])
+    )
     return [*names, " + ".join(names)]
 
 
-def usable_plugins() -> list[str]:
+def usable_plugins() -> list[Plugin]:
     """A plugin that cannot be loaded is named, and the others still run."""
-    names = []
+    plugins = []
     for name in plugin_names():
         try:
-            names.append(load_plugin(name).name)
+            plugins.append(load_plugin(name))
         except PluginError as error:
             warnings.warn(f"Left out: {error}", FtccWarning, stacklevel=2)
-    return names
+    return [plugin for plugin in plugins if not plugin.missing]
+
+
+def dependencies_of(member: str) -> object:
+    """What a result depends on beyond the member's name, such as the words in a stop-word file."""
+    try:
+        spec = MemberSpec.parse(member)
+    except FtccError:
+        return None  # The cell will fail, and failures are not kept.
+    return spec.plugin.version, spec.plugin.description.library, spec.representation.state()
+
+
+def representation_of(member: str) -> Representation:
+    return MemberSpec.parse(member).representation
 
 
 def with_options(member: str, options: Mapping[str, Any]) -> str:

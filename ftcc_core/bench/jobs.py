@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import Measurement
-from ftcc_core.bench.splits import Split
+from ftcc_core.bench.splits import Dataset, Split
 from ftcc_core.bench.workbench import Conditions, Failure, Workbench
 from ftcc_core.support.cluster import map_in_order
 
@@ -26,20 +28,24 @@ def jobs_for(split: int, cells: Iterable[Cell]) -> list[Job]:
     return [Job(split, group) for group in sorted(groups, key=lambda group: order[group[0]])]
 
 
-def _run_job(shared: tuple[dict[int, Split], Conditions], job: Job) -> Iterator[Measurement | Failure]:
+# What every job of a run needs: the splits by number, each with its training texts' groups, and the conditions.
+Shared = tuple[dict[int, tuple[Split, np.ndarray | None]], Conditions]
+
+
+def _run_job(shared: Shared, job: Job) -> Iterator[Measurement | Failure]:
     splits, conditions = shared
-    return Workbench(splits[job.split], conditions).run(job.cells)
+    return Workbench(*splits[job.split], conditions).run(job.cells)
 
 
-def _finish_job(shared: tuple[dict[int, Split], Conditions], job: Job) -> Iterable[Measurement | Failure]:
+def _finish_job(shared: Shared, job: Job) -> Iterable[Measurement | Failure]:
     return list(_run_job(shared, job))
 
 
 def run_jobs(
-    splits: Sequence[Split], jobs: Sequence[Job], conditions: Conditions, scheduler: str | None
+    dataset: Dataset, jobs: Sequence[Job], conditions: Conditions, scheduler: str | None
 ) -> Iterator[tuple[int, Cell, Measurement | Failure]]:
     """Each outcome with its split and cell. Here they come one by one; from a cluster, a job at a time."""
-    needed = {job.split: splits[job.split] for job in jobs}
+    needed = {job.split: (dataset.splits[job.split], dataset.training_groups(job.split)) for job in jobs}
     finished = map_in_order(_finish_job if scheduler else _run_job, (needed, conditions), jobs, scheduler)
     for job, outcomes in zip(jobs, finished, strict=True):
         for cell, outcome in zip(job.cells, outcomes, strict=True):

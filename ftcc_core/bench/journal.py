@@ -9,21 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ftcc_core.bench.grid import Cell
+from ftcc_core.bench.grid import Cell, dependencies_of
 from ftcc_core.bench.measure import Measurement, Speed
 from ftcc_core.bench.splits import Dataset
-from ftcc_core.errors import FtccError, FtccWarning
-from ftcc_core.members.spec import MemberSpec
+from ftcc_core.errors import FtccWarning
 from ftcc_core.support.atomic import atomic_write
-
-
-def _identity(member: str) -> object:
-    """What a result depends on beyond the member's name, such as the words in a stop-word file."""
-    try:
-        spec = MemberSpec.parse(member)
-    except FtccError:
-        return None  # The cell will fail, and failures are not kept.
-    return spec.plugin.version, spec.plugin.description.library, spec.representation.state()
 
 
 class Journal:
@@ -37,7 +27,7 @@ class Journal:
         return cache / dataset.fingerprint[:32]
 
     def _path(self, folder: Path, split: int, cell: Cell) -> Path:
-        key = json.dumps([version("ftcc"), split, asdict(cell), [*map(_identity, cell.members)]])
+        key = json.dumps([version("ftcc"), split, asdict(cell), [*map(dependencies_of, cell.members)]])
         return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
 
     def get(self, split: int, cell: Cell) -> Measurement | None:

@@ -32,7 +32,7 @@ class Contestant(ABC):
     def fit(self, texts: list[str], labels: list[Any]) -> None: ...
 
     @abstractmethod
-    def predict(self, texts: list[str]) -> list[Any]: ...
+    def predict(self, texts: list[str]) -> list[Any] | np.ndarray: ...
 
     def classify(self, text: str) -> Any:
         """The library's quickest call for one text."""
@@ -109,4 +109,5 @@ def measure(contestant: Contestant, train: Labelled, texts: Sequence[str], budge
     contestant.predict(testing[:1])
     predicted, first_run = cpu_seconds(lambda: contestant.predict(testing))
     speed = speed_of(contestant, testing, budget, first_run)
-    return Measurement(predicted, contestant.top_probability(testing), fit_seconds, speed, contestant.size())
+    labels = predicted.tolist() if isinstance(predicted, np.ndarray) else predicted
+    return Measurement(labels, contestant.top_probability(testing), fit_seconds, speed, contestant.size())

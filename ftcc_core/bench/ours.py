@@ -32,7 +32,7 @@ class Ours(Contestant):
     def fit(self, texts: list[str], labels: list[Any]) -> None:
         self.model.fit(texts, labels)
 
-    def predict(self, texts: list[str]) -> list[Any]:
+    def predict(self, texts: list[str]) -> np.ndarray:
         return self.model.predict(texts)
 
     def classify(self, text: str) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ftcc_core.bench.encoder_peer import ENCODER_OPTIONS, EncoderPeer
 from ftcc_core.bench.measure import Contestant
 from ftcc_core.bench.scikit_peers import TunedSvm, bayes, logistic, neighbours, svm
 from ftcc_core.bench.splits import is_multi_label
@@ -174,6 +175,7 @@ PEERS: dict[str, tuple[Callable[..., Contestant], list[Option]]] = {
     "svm-pairs": (partial(svm, ngram_range=(1, 2)), []),
     "svm-chars": (partial(svm, analyzer="char_wb", ngram_range=(1, 5)), []),
     "svm-tuned": (TunedSvm, []),
+    "encoder": (EncoderPeer, ENCODER_OPTIONS),
     "logistic": (logistic, []),
     "bayes": (bayes, [TERMS]),
     "knn": (neighbours, [TERMS, Option("k", int, 5, "How many neighbours vote", low=1)]),

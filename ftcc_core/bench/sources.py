@@ -33,23 +33,23 @@ def load_dataset(
 ) -> Dataset:
     """Loads a file, a folder, `hf:NAME[:CONFIG]` or `trigrams:FILE`, and splits it unless it comes with a test part.
 
-    `reading` takes what the command line's options for files do: `text`, `label`, `encoding` and so on.
+    `reading` takes what the command line's options for files do: `text`, `label`, `group`, `time` and so on.
     """
     name, text = os.fspath(source), reading.pop("text", ())
     how = Reading((text,) if isinstance(text, str) else tuple(text), **reading)
     cut = partial(Dataset.cut, name, test_share=test_share, folds=folds, in_order=in_order, seed=seed)
     if name.startswith(TRIGRAMS):
         lines = read_rows(local_path(name), replace(how, input_format=InputFormat.LINES))
-        return cut(*trigram_task("\n".join(line for rows in lines for line in rows.texts(how)), seed=seed))
+        return cut(*trigram_task("\n".join(line for rows in lines for line in rows.texts()), seed=seed))
 
     train, *test = _from_hub(name, how) if name.startswith(HUB) else _read(_parts(Path(name)), how)
-    check_class_count(len(set(train.all_labels)), len(train.all_labels))
+    check_class_count(list(set(train.all_labels)), len(train.all_labels))
     notes = [remark for part in (train, *test) for remark in part.remarks]
     if not test:
-        dataset = cut(train.texts, train.labels)
+        dataset = cut(train.texts, train.labels, groups=train.groups, times=train.times)
     else:
         dataset = Dataset.given(name, (train.texts, train.labels), (test[0].texts, test[0].labels))
-        if test_share or folds or in_order:
+        if test_share or folds or in_order or how.group or how.time:
             notes.append("It comes with a test part, so the options for splitting do not apply.")
     return replace(dataset, notes=notes + dataset.notes)
 

@@ -1,9 +1,9 @@
-"""Measures cells on one split, training and sizing each member once for all the ensembles that have it."""
+"""Measures cells on one split, training each member once for all the ensembles that have it."""
 
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,17 +16,17 @@ from ftcc_core.bench.measure import Measurement, cpu_seconds, measure, speed_of
 from ftcc_core.bench.ours import Ours
 from ftcc_core.bench.peers import make_peer
 from ftcc_core.bench.splits import Split
-from ftcc_core.classifier import Classifier
-from ftcc_core.data.corpus import Corpus
+from ftcc_core.classifier import Classifier, fit_on
 from ftcc_core.data.inputs import as_corpus
 from ftcc_core.errors import FtccError
 from ftcc_core.evaluation.metrics import label_list
-from ftcc_core.members.spec import MemberSpec
-from ftcc_core.model.ensemble import Ensemble, Trained, train_member
-from ftcc_core.model.training import settled_voting
+from ftcc_core.model.training import MemberCache
 from ftcc_core.support import progress
+from ftcc_core.support.gain import brier_scores
 
 CHUNK_TEXTS = 500
+# Brier scores count this many of a text's likeliest classes, so that one pass gives them with the answers.
+SCORED_CLASSES = 10
 
 
 @dataclass(frozen=True)
@@ -43,99 +43,58 @@ class Failure(NamedTuple):
     message: str
 
 
-class Sized(NamedTuple):
-    trained: Trained
-    fit_seconds: float
-    sizes: np.ndarray
-
-
 def failure_of(error: Exception) -> Failure:
     return Failure(str(error) if isinstance(error, FtccError) else f"{type(error).__name__}: {error}")
 
 
 class Workbench:
-    def __init__(self, split: Split, conditions: Conditions) -> None:
-        self.train, self.test, self.conditions = *split, conditions
-        self.members: dict[str, Sized | Exception] = {}
+    def __init__(self, split: Split, groups: np.ndarray | None, conditions: Conditions) -> None:
+        self.train, self.test, self.groups, self.conditions = *split, groups, conditions
 
     def run(self, cells: Sequence[Cell]) -> Iterator[Measurement | Failure]:
         uses = Counter(member for cell in cells for member in cell.members)
         for cell in cells:
+            uses.subtract(cell.members)
             try:
                 with finishing_by(min(self.conditions.deadline, time.time() + self.conditions.cell_seconds)):
-                    outcome: Measurement | Failure = self._measure(cell)
+                    outcome: Measurement | Failure = self._measure(cell, [m for m in cell.members if not uses[m]])
             except Exception as error:  # Whatever a plugin or a peer raises, the other cells go on.
                 outcome = failure_of(error)
-            uses.subtract(cell.members)
-            self.members = {member: sized for member, sized in self.members.items() if uses[member]}
             yield outcome
 
-    def _measure(self, cell: Cell) -> Measurement:
+    @cached_property
+    def _members(self) -> tuple[MemberCache, float]:
+        """With the time that it took to number the classes and find the groups."""
+        return cpu_seconds(lambda: MemberCache(as_corpus(*self.train, self.groups)))
+
+    def _measure(self, cell: Cell, last_used: list[str]) -> Measurement:
         if cell.peer:
             return measure(make_peer(cell.peer), self.train, self.test.texts, self.conditions.timing_seconds)
         ours = Ours(Classifier(list(cell.members), cell.voting, max_size=self.conditions.max_size))
         ours.warm_up()
-        if self.conditions.max_size is None:
-            sizes, fit_seconds = self._assemble(ours.model, cell)
-        else:  # A member's share of the bytes depends on its ensemble, so nothing can be reused.
-            _, fit_seconds = cpu_seconds(lambda: ours.fit(*self.train))
-            sizes = self._in_chunks(ours.model.ensemble_.sizes)
-        ensemble = ours.model.ensemble_
-        probabilities = ensemble.rule.probabilities(sizes)
-        return Measurement(
-            predicted=_labels(ensemble, probabilities),
-            top_probability=None if ensemble.rule.multi_label else probabilities.max(axis=1),
-            fit_seconds=fit_seconds,
-            speed=speed_of(ours, self.test.texts, self.conditions.timing_seconds),
-            size=ours.size(),
-            losses=_brier_scores(probabilities, ensemble.names, self.test.labels),
-        )
+        cache, preparing = self._members
+        reused = sum(cache.seconds.get(member, 0) for member in cell.members)
+        try:
+            _, fitting = cpu_seconds(lambda: fit_on(ours.model, cache))
+        finally:
+            for member in last_used:
+                cache.forget(member)
+        predicted, top_probability, losses = self._answers(ours.model)
+        speed = speed_of(ours, self.test.texts, self.conditions.timing_seconds)
+        return Measurement(predicted, top_probability, preparing + reused + fitting, speed, ours.size(), losses)
 
-    def _assemble(self, model: Classifier, cell: Cell) -> tuple[np.ndarray, float]:
-        """Fits `model` from shared members. Gives the test texts' sizes, and what training it alone would cost."""
-        (corpus, corpus_seconds), parts = self._corpus, [self._sized(member) for member in cell.members]
-        trained, voting = [part.trained for part in parts], settled_voting(cell.voting, None, len(parts))
-        model.ensemble_, rule_seconds = cpu_seconds(lambda: Ensemble.fit(trained, corpus, voting, None))
-        seconds = corpus_seconds + sum(part.fit_seconds for part in parts) + rule_seconds
-        return np.stack([part.sizes for part in parts], axis=1), seconds
-
-    @cached_property
-    def _corpus(self) -> tuple[Corpus, float]:
-        corpus, numbering = cpu_seconds(lambda: as_corpus(*self.train))
-        return corpus, numbering + cpu_seconds(lambda: corpus.held_rows)[1]
-
-    def _sized(self, member: str) -> Sized:
-        if member not in self.members:
-            try:
-                spec, corpus = MemberSpec.parse(member), self._corpus[0]
-                trained, seconds = cpu_seconds(lambda: train_member(spec, corpus, None, 1))
-                sizes = self._in_chunks(lambda texts: trained.member.sizes(spec.representation.apply(texts)))
-                self.members[member] = Sized(trained, seconds, sizes)
-            except Exception as error:
-                self.members[member] = error
-        if isinstance(found := self.members[member], Exception):
-            raise found
-        return found
-
-    def _in_chunks(self, sizes_of: Callable[[Sequence[str]], np.ndarray]) -> np.ndarray:
-        texts, parts = self.test.texts, []
+    def _answers(self, model: Classifier) -> tuple[list[Any], np.ndarray | None, np.ndarray]:
+        """Each test text's label, the probability of its likeliest class, and its Brier score."""
+        (texts, labels), predicted, tops = self.test, list[Any](), list[Any]()
         with progress.task("Testing", len(texts)) as advance:
             for start in range(0, len(texts), CHUNK_TEXTS):
-                parts.append(sizes_of(texts[start : start + CHUNK_TEXTS]))
-                advance(len(parts[-1]))
-        return np.concatenate(parts)
-
-
-def _labels(ensemble: Ensemble, probabilities: np.ndarray) -> list[Any]:
-    best, rule = probabilities.argmax(axis=1), ensemble.rule
-    if rule.multi_label:
-        return [ensemble.name_array[row].tolist() for row in rule.given(best, probabilities, rule.offsets)]
-    return list(ensemble.name_array[best])
-
-
-def _brier_scores(probabilities: np.ndarray, names: list[Any], labels: list[Any]) -> np.ndarray:
-    column = {name: place for place, name in enumerate(names)}
-    scores = (probabilities**2).sum(axis=1)
-    for row, true in enumerate(labels):
-        scores[row] += sum(1 - 2 * probabilities[row, column[y]] if y in column else 1 for y in label_list(true))
-    return scores
+                answers = model.decide(texts[start : start + CHUNK_TEXTS], top=SCORED_CLASSES)
+                predicted += answers.labels
+                tops += answers.top or []
+                advance(len(answers.labels))
+        true_sets = [set(label_list(true)) for true in labels]
+        probabilities = np.array([[probability for _, probability in top] for top in tops])
+        truth = np.array([[label in true for label, _ in top] for top, true in zip(tops, true_sets, strict=True)])
+        missed = np.array(list(map(len, true_sets))) - truth.sum(axis=1)
+        losses = brier_scores(probabilities, truth) + missed
+        return predicted, None if model.multi_label_ else probabilities[:, 0], losses

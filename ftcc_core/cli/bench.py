@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ftcc_core.cli.common import JsonFlag, Scheduler, check_output, reads_files
+from ftcc_core.cli.common import GroupColumn, JsonFlag, Scheduler, TimeColumn, check_output, reads_files
+from ftcc_core.cli.findings import Details
 from ftcc_core.cli.terminal import say, show, show_json, show_table
 from ftcc_core.errors import FtccError, OptionError
 from ftcc_core.report import check_libraries
@@ -15,6 +16,8 @@ from ftcc_core.tables.reading import Reading
 
 ReportOption = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The seed for splitting.")]
+DRAWS = 5
+BRIEF_COLUMNS = ["Model", "Accuracy", "95% interval", "Train s", "Texts/s", "KB"]
 Many = list[str] | None
 
 
@@ -52,6 +55,14 @@ def bench(
     ] = None,
     folds: Annotated[int | None, typer.Option(metavar="K", help="Cross-validate a file in K folds.")] = None,
     in_order: Annotated[bool, typer.Option("--in-order", help="Train on a file's start and test on its end.")] = False,
+    group: GroupColumn = None,
+    time: TimeColumn = None,
+    per_class: Annotated[
+        int | None, typer.Option(metavar="K", min=1, help="Train on only K labelled texts of each class.")
+    ] = None,
+    draws: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help=f"With --per-class, pick them N times. [default: {DRAWS}]")
+    ] = None,
     sample: Annotated[int | None, typer.Option(metavar="N", min=1, help="Test on at most N texts.")] = None,
     seed: Seed = 0,
     outputs: Annotated[
@@ -59,6 +70,7 @@ def bench(
         typer.Option("--output", "-o", metavar="FILE", help="Write the results as .csv, .json or .md; repeatable."),
     ] = None,
     as_json: JsonFlag = False,
+    details: Details = False,
     report: ReportOption = None,
     cache: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Keep finished cells here, for later runs to reuse.")
@@ -68,7 +80,7 @@ def bench(
     """Compare members, ensembles and peers on your data. After an interruption, the same command resumes."""
     from ftcc_core.bench.benchmarking import benchmark
     from ftcc_core.bench.journal import Journal
-    from ftcc_core.bench.results import HEADER, check_format
+    from ftcc_core.bench.results import HEADER, Row, check_format
     from ftcc_core.bench.sources import inputs_of, load_dataset
 
     check_outputs(outputs or [], report, [path for source in sources for path in inputs_of(source)])
@@ -79,8 +91,13 @@ def bench(
         if not equals:
             raise OptionError(f"Cannot read --vary {option}. Write an option and its values, as in shard=8KB,64KB.")
         grid.setdefault(option.strip(), []).extend(_values([values]))
-    how: dict[str, Any] = vars(reading) | {"test_share": test_share, "folds": folds, "in_order": in_order, "seed": seed}
+    if draws and not per_class:
+        raise OptionError("--draws says how often to pick the texts of --per-class. Give both.")
+    how: dict[str, Any] = vars(reading) | {"group": group, "time": time}
+    how |= {"test_share": test_share, "folds": folds, "in_order": in_order, "seed": seed}
     datasets = [load_dataset(source, **how).sampled(sample, seed) for source in sources]
+    if per_class:
+        datasets = [dataset.with_few_labels(per_class, draws or DRAWS, seed) for dataset in datasets]
 
     folder = cache or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ftcc", "bench")
     found = benchmark(
@@ -97,7 +114,9 @@ def bench(
         show_json(found.records())
     for name, notes in found.notes.items():
         if not as_json:
-            show_table(HEADER, [row.cells() for row in found.of(name)], name)
+            columns = [HEADER.index(column) for column in (HEADER if details else BRIEF_COLUMNS)]
+            header, *rows = ([cells[at] for at in columns] for cells in [HEADER, *map(Row.cells, found.of(name))])
+            show_table(header, rows, name)
         for note in notes:
             (say if as_json else show)(note)
     for output in outputs or ():

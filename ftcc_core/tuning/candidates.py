@@ -1,26 +1,28 @@
 """What tuning tries. It knows a compressor only by the options that it declares."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from ftcc_core.bench.grid import Cell, usable_plugins, with_options
-from ftcc_core.bench.splits import Labelled
+from ftcc_core.bench.grid import Cell, representation_of, usable_plugins, with_options
+from ftcc_core.bench.splits import Labelled, sample_rows
 from ftcc_core.errors import PluginError
 from ftcc_core.evaluation.metrics import label_list
 from ftcc_core.members.sharded.training import stated_reach
 from ftcc_core.members.spec import MemberSpec, split_member
 from ftcc_core.plugin.options import Option
-from ftcc_core.plugin.registry import DEFAULT_MEMBER, load_plugin
+from ftcc_core.plugin.registry import DEFAULT_MEMBER, ensemble_members, load_plugin
+from ftcc_core.tuning.constants import LEAST_SHARD_KB, SHARDS_A_CLASS, STEP
 
 DEFAULT = Cell((DEFAULT_MEMBER,))
+EVERY_COMPRESSOR = "all"
 BY_CHARACTERS = {"unit": "characters"}
 REPRESENTATIONS = [{"unit": "words"}, {"stop_words": "en"}, BY_CHARACTERS]
+# These are tried where they change one of this many texts.
+CLEANINGS, CLEANING_SAMPLE = [{"strip_html": "true"}, {"strip_quotes": "true"}], 300
 # Alone it seldom beats the default. But its mistakes are other ones, so it helps where another compressor does.
 SECOND_VIEW = with_options(DEFAULT_MEMBER, BY_CHARACTERS)
-STEP = 2
-LEAST_SHARD_KB = 30
-SHARDS_A_CLASS = 8
 
 
 def other_values(option: Option) -> list[Any]:
@@ -38,34 +40,57 @@ def other_values(option: Option) -> list[Any]:
 
 
 def variants(texts: Sequence[str]) -> list[Cell]:
-    """The default member with one thing changed."""
+    """The default member with one thing changed. Options that `fit` chooses by itself are left to it."""
+    sample = [texts[row] for row in sample_rows(len(texts), CLEANING_SAMPLE)]
+
+    def changes_words(cleaning: dict[str, str]) -> bool:
+        cleaned = representation_of(with_options(DEFAULT_MEMBER, cleaning)).apply(sample)
+        return [*map(str.split, cleaned)] != [*map(str.split, sample)]
+
     options = load_plugin(DEFAULT_MEMBER).description.options
-    changes = [{"strip_html": "true"}] if any("</" in text for text in texts) else []
-    changes += [{option.name: value} for option in options for value in other_values(option)]
-    return [Cell((with_options(DEFAULT_MEMBER, change),)) for change in [*changes, *REPRESENTATIONS]]
+    steps = [{option.name: value} for option in options for value in other_values(option)]
+    changes = [*filter(changes_words, CLEANINGS), *steps, *REPRESENTATIONS]
+    return [Cell((with_options(DEFAULT_MEMBER, change),)) for change in changes]
 
 
-def other_compressors(train: Labelled) -> list[Cell]:
-    """Each beside the default and alone, then all together.
+def members_to_try(asked: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The members besides the default, and the compressors that were left out because nobody asked for them.
 
-    Their shard size is fixed: beside the default, searching for one costs several times as much and gains nothing.
+    One whose model holds training text, or that needs an extra, must be asked for.
     """
+    named = [member for entry in asked if entry != EVERY_COMPRESSOR for member in ensemble_members(entry)]
+    for member in named:
+        if missing := load_plugin(split_member(member)[0]).missing:
+            raise PluginError(missing)
+        representation_of(member)  # Checks its options.
+    # Time may run out before the last, so the cheapest go first.
+    others = sorted(usable_plugins(), key=lambda plugin: plugin.description.cost or math.inf)
+    others = [plugin for plugin in others if plugin.name not in (DEFAULT_MEMBER, *(split_member(m)[0] for m in named))]
+    unasked = [each.name for each in others if each.description.keeps_text or each.description.extra]
+    unasked = [] if EVERY_COMPRESSOR in asked else unasked
+    members = [*named, *(plugin.name for plugin in others if plugin.name not in unasked)]
+    return [member for member in dict.fromkeys(members) if member != DEFAULT_MEMBER], unasked
+
+
+def ensembles_of(members: Sequence[str], train: Labelled) -> list[Cell]:
+    """Each beside the default and alone, then all together."""
     classes = {label for row in train.labels for label in label_list(row)}
     kilobytes = max(LEAST_SHARD_KB, sum(map(len, train.texts)) // (len(classes) * SHARDS_A_CLASS * 1000))
-    # Time may run out before the last. Of the built-in compressors, this order has the quickest first.
-    others = [_sharded(name, kilobytes) for name in reversed(usable_plugins()) if name != DEFAULT_MEMBER]
+    others = [_sharded(member, kilobytes) for member in members]
     groups = [group for member in others for group in ((DEFAULT_MEMBER, member), (member,))]
     return [*map(Cell, dict.fromkeys([*groups, (DEFAULT_MEMBER, *others)] if others else []))]
 
 
-def _sharded(name: str, kilobytes: int) -> str:
+def _sharded(member: str, kilobytes: int) -> str:
+    if {"cpc", "shard"} & split_member(member)[1].keys():
+        return member
     with suppress(PluginError):  # Its cell will fail, and say why.
-        if reach := stated_reach(MemberSpec.parse(name)):
+        if reach := stated_reach(MemberSpec.parse(member)):
             kilobytes = min(kilobytes, max(reach // 1000, 1))
-    return with_options(name, {"shard": f"{kilobytes}KB"})
+    return with_options(member, {"shard": f"{kilobytes}KB"})
 
 
-def offspring(promising: Sequence[Cell]) -> list[Cell]:
+def combinations(promising: Sequence[Cell]) -> list[Cell]:
     """Joins what helped, given the best first: changes merged into one member, and members into ensembles."""
     leaders = dict.fromkeys(cell.members[0] for cell in promising if cell.members[0] != DEFAULT_MEMBER)
     members = dict.fromkeys(member for cell in promising for member in cell.members)
