@@ -5,13 +5,10 @@ from statistics import fmean
 
 import numpy as np
 from harness import SVMS, half, log, parser, publish, share
+from scores import our_score, peer_score
 
-from ftcc_core import Classifier
-from ftcc_core.bench.ours import Ours
-from ftcc_core.bench.peers import make_peer
 from ftcc_core.bench.results import markdown_table
 from ftcc_core.bench.splits import Dataset, sample_rows
-from ftcc_core.evaluation.metrics import is_right
 
 
 def draw(train, each, seed):
@@ -21,11 +18,6 @@ def draw(train, each, seed):
         if taken[train.labels[row]] <= each:
             rows.append(row)
     return train.take(rows)
-
-
-def accuracy(contestant, train, test):
-    contestant.fit(*train)
-    return is_right(test.labels, contestant.predict(test.texts)).mean()
 
 
 def main():
@@ -47,8 +39,9 @@ def main():
             draws = []
             for seed in range(given.draws):
                 few, part = draw(train, each, seed), test.take(sample_rows(len(test.texts), given.sample, seed))
-                ours = Ours(Classifier(given.member) if given.member else Classifier())
-                draws.append([accuracy(contestant, few, part) for contestant in [ours, *map(make_peer, peers)]])
+                key = f"{title}-{each}-{seed}-{given.sample}{'-validate' * given.validate}"
+                found = [our_score(given.member, few, part), *(peer_score(peer, key, few, part) for peer in peers)]
+                draws.append([one.accuracy for one in found])
             rows[title] = np.mean(draws, axis=0).tolist()
             log(f"{title:16} {each:3} a class: {' '.join(map(share, rows[title]))}")
 
