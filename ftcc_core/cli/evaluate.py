@@ -17,7 +17,7 @@ from ftcc_core.cli.common import (
     read_data,
     reads_files,
 )
-from ftcc_core.cli.findings import Details, SameThread, Top, label_cell, show_as_json, show_section, text_cell
+from ftcc_core.cli.findings import Details, SameThread, label_cell, show_as_json, show_section, text_cell
 from ftcc_core.cli.terminal import say, show
 from ftcc_core.cli.training import when_unsure
 from ftcc_core.errors import DataError, OptionError
@@ -36,7 +36,10 @@ def evaluate(
     data_path: DataArgument,
     reading: Reading,
     as_json: JsonFlag = False,
-    top: Top = 10,
+    top: Annotated[
+        int | None,
+        typer.Option(metavar="K", min=0, help="How many rows each list shows. [default: 5; 10 with --json or --details]"),
+    ] = None,
     details: Details = False,
     precision: Annotated[
         float | None, typer.Option(metavar="P", help="Find the threshold at which new texts reach this precision.")
@@ -76,6 +79,8 @@ def evaluate(
         uses = counted(sum(found.unseen.values()), "time")
         say(f"Labels that the model never saw count as wrong: {listed(found.unseen)}, met {uses}.")
 
+    if top is None:
+        top = 10 if as_json or details else 5
     shortlisted = replace(found, confusions=found.confusions[:top], mistakes=found.mistakes[:top])
     refusal = _shortfall(found.thresholds, per_class) if output and found.thresholds else None
     if as_json:
@@ -117,7 +122,7 @@ def _show(found: "Evaluation", multi_label: bool, per_class: bool, top: int | No
         show(f"These figures answer every text. With its own thresholds the model answers {kept}.")
     if top is None or not found.thresholds:
         _show_tables(found, measure, top)
-    if top is not None and (found.thresholds or len(found.classes) > top):
+    if top is not None and (found.thresholds or len(found.classes) > 2 * top):
         show()
         show("Add --details for every table and class.")
 
@@ -135,7 +140,7 @@ def _show_scores(found: "Evaluation", multi_label: bool) -> None:
 
 def _show_tables(found: "Evaluation", measure: str, top: int | None) -> None:
     title, classes = "Classes", found.classes
-    if top is not None and len(classes) > top:
+    if top is not None and len(classes) > 2 * top:
         title, classes = f"The weakest of {len(classes):,} classes", sorted(classes, key=lambda row: row.f1)[:top]
     show_section(title, ["class", "precision", "recall", "F1", "texts"], [*map(astuple, classes)])
     show_section("Most confused", ["label", "predicted", "texts"], [*map(astuple, found.confusions)])
