@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ftcc_core.members.member import Member
-from ftcc_core.support.gain import Gain
+from ftcc_core.support.logistic import softmax
 from ftcc_core.voting import decision
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.weights import Vote, fixed_vote
 
 # The gaps and lengths to try. A length of 0 lists every class.
-SHORTLISTS = [(3.5, 0), (3.5, 4), (5.0, 0), (7.0, 0)]
-# A cascade may raise the Brier score by its standard error, and by at least this much.
+SHORTLISTS = [(gap, length) for gap in (1.5, 2.0, 2.5, 3.5, 5.0, 7.0) for length in (0, 4)]
+# A cascade may cost this much accuracy.
 AFFORDABLE_LOSS = 0.002
 
 
@@ -38,7 +38,10 @@ NO_CASCADE = Cascade(-1, 0.0, 0)
 def fit_cascade(
     members: Sequence[Member], table: np.ndarray, held: HeldOut, counts: np.ndarray, vote: Vote
 ) -> tuple[Cascade, Vote]:
-    """The cheapest cascade that does about as well as `vote`, in which every member sees everything."""
+    """The cheapest cascade that does about as well as `vote`, in which every member sees everything.
+
+    Its loss of accuracy is the one that the whole vote's probabilities expect, which is far less noisy than a count.
+    """
     voters = np.flatnonzero(vote.weights).tolist()
     first = min(voters, key=lambda m: members[m].cost(len(counts)))
     later = [members[m] for m in voters if m != first]
@@ -48,9 +51,14 @@ def fit_cascade(
         in_doubt = listed[listed > 0]
         return len(in_doubt) * sum(member.cost(in_doubt.sum() / max(len(in_doubt), 1)) for member in later)
 
+    def joined(scores: np.ndarray) -> np.ndarray:
+        return np.einsum("m,mtc->tc", vote.weights, scores)
+
+    chances = softmax(joined(held.scores(table)))
     for cascade in sorted((Cascade(first, *shortlist) for shortlist in SHORTLISTS), key=cost) if later else []:
-        trial = fixed_vote(held.scores(table, cascade), held, counts, vote.weights)
-        loss = Gain.of(trial.losses - vote.losses)
-        if loss.mean <= max(loss.error, AFFORDABLE_LOSS):
-            return cascade, trial
+        scores = held.scores(table, cascade)
+        losses = chances.max(axis=1) - chances[np.arange(len(chances)), joined(scores).argmax(axis=1)]
+        # One more text, just beyond the gap, keeps the gap wide where few are held out.
+        if (held.weights * losses).sum() + np.exp(-cascade.gap) <= AFFORDABLE_LOSS * len(losses):
+            return cascade, fixed_vote(scores, held, counts, vote.weights)
     return NO_CASCADE, vote

@@ -9,8 +9,10 @@ from ftcc_core.support.logistic import fit_logistic, sigmoid, softmax
 from ftcc_core.voting.constants import LEAST_SCALE
 from ftcc_core.voting.held_out import HeldOut
 
-# Learned weights start from the best member alone, and move as far as the held-out texts can justify.
+# Learned weights start equal, and move as far as the held-out texts can justify.
 WEIGHT_RIDGE = 10.0
+# A member is worth its time if it lowers the Brier score by this much.
+WORTHWHILE_GAIN = 0.01
 
 
 class Vote(NamedTuple):
@@ -43,22 +45,38 @@ def fixed_vote(scores: np.ndarray, held: HeldOut, counts: np.ndarray, shares: np
     return vote._replace(weights=vote.weights * shares)
 
 
+def _is_proven(gain: Gain) -> bool:
+    return gain.mean > 2 * gain.error
+
+
 def learned_vote(scores: np.ndarray, held: HeldOut, counts: np.ndarray, costs: np.ndarray) -> Vote:
-    """Backward elimination, slowest first: a member stays if it lowers the Brier score by a standard error."""
-    alone = np.array([_losses(own, held).mean() for own in scores])
+    """Backward elimination, slowest first: a member stays if it lowers the Brier score by a standard error.
+
+    Few held-out texts can show no gain. So it also stays while a worthwhile gain cannot be ruled out, unless it is
+    proven worse than the best member and no better than a constant guess.
+    """
+    alone = np.array([_losses(own, held) for own in scores])
+    means, shares = alone.mean(axis=1), np.average(held.truth, axis=0, weights=held.weights)
+    constant = held.weights * brier_scores(np.broadcast_to(shares, held.truth.shape), held.truth)
 
     def fitted(kept: np.ndarray) -> Vote:
-        prior = (np.arange(kept.sum()) == alone[kept].argmin()).astype(np.float64)
+        prior = np.full(kept.sum(), 1 / kept.sum())
         vote, weights = _fit(scores[kept], held, counts, prior, WEIGHT_RIDGE), np.zeros(len(kept))
         weights[kept] = vote.weights
         return vote._replace(weights=weights)
 
+    def is_useless(member: int) -> bool:
+        is_worse = _is_proven(Gain.of(alone[member] - alone[means.argmin()]))
+        return is_worse and not _is_proven(Gain.of(constant - alone[member]))
+
     vote = fitted(np.ones(len(scores), bool))
-    for member in np.lexsort((-alone, -costs)).tolist():
+    for member in np.lexsort((-means, -costs)).tolist():
         others = (vote.weights > 0) & (np.arange(len(scores)) != member)
-        if vote.weights[member] > 0 and others.any():
+        if others.any():
             without = fitted(others)
             gain = Gain.of(without.losses - vote.losses)
-            is_best = alone[member] < alone[others].min() and gain.mean > 0
-            vote = vote if gain.mean > gain.error or is_best else without
+            is_best = means[member] < means[others].min() and gain.mean > 0
+            may_help = gain.mean + 2 * gain.error > WORTHWHILE_GAIN
+            stays = is_best or ((gain.mean > gain.error or may_help) and not is_useless(member))
+            vote = vote if stays else without
     return vote
