@@ -10,6 +10,7 @@ from ftcc_core.native.codecs import BatchCoder, CLibrary
 from ftcc_core.plugin.hookspec import API_VERSION, Description, LabelMatrix, OutsideFile, Phrases, hookimpl
 from ftcc_core.plugin.options import Option, Options, byte_count
 from ftcc_core.plugin.registry import plugin_names, register_plugin
+from ftcc_core.support.budget import largest_within
 from ftcc_core.support.progress import task as progress_task
 from ftcc_core.toolkit.codec import window_dictionary
 
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
     from ftcc_core.bench.sources import load_dataset
     from ftcc_core.bench.splits import Dataset
     from ftcc_core.classifier import Classifier
+    from ftcc_core.evaluation.audit import Audit, audit
     from ftcc_core.evaluation.bands import Distillation, distill
+    from ftcc_core.evaluation.compare import Comparison, compare
+    from ftcc_core.evaluation.drift import Drift, drift
     from ftcc_core.evaluation.evaluate import Evaluation, evaluate
     from ftcc_core.evaluation.phrases import telling_phrases
     from ftcc_core.model.answers import Decision, Decisions
@@ -33,15 +37,18 @@ __all__ = [
     "API_VERSION",
     "TYPOGRAPHY",
     "UNSPACED",
+    "Audit",
     "BatchCoder",
     "CLibrary",
     "Classifier",
+    "Comparison",
     "DataError",
     "Dataset",
     "Decision",
     "Decisions",
     "Description",
     "Distillation",
+    "Drift",
     "Evaluation",
     "Explanation",
     "FtccError",
@@ -54,13 +61,17 @@ __all__ = [
     "OutsideFile",
     "Phrases",
     "PluginError",
+    "audit",
     "benchmark",
     "byte_count",
     "check_plugin",
+    "compare",
     "distill",
+    "drift",
     "evaluate",
     "hookimpl",
     "kernel",
+    "largest_within",
     "load_dataset",
     "name_in_words",
     "plugin_names",
@@ -79,6 +90,12 @@ __all__ = [
 
 # Imported on first use, so that `import ftcc_core` costs little more than numpy and pluggy.
 _LAZY = {
+    "audit": "evaluation.audit",
+    "Audit": "evaluation.audit",
+    "compare": "evaluation.compare",
+    "Comparison": "evaluation.compare",
+    "drift": "evaluation.drift",
+    "Drift": "evaluation.drift",
     "benchmark": "bench.benchmarking",
     "load_dataset": "bench.sources",
     "Dataset": "bench.splits",

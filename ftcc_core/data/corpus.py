@@ -9,15 +9,11 @@ import numpy as np
 
 from ftcc_core.data.constants import MOST_TEXTS_A_RARE_SHINGLE
 from ftcc_core.data.folds import Fold, calibration_folds
-from ftcc_core.data.groups import Grouping, first_rows, group_texts
+from ftcc_core.data.groups import Grouping, first_rows
 from ftcc_core.plugin.hookspec import LabelMatrix
 
 # Where less than this share of a template's rows have its commonest label, its numbers must be what tells them apart.
 ONE_CLASS_SHARE = 0.8
-
-
-def originals(texts: Sequence[str]) -> np.ndarray:
-    return group_texts(texts).copies
 
 
 @dataclass(frozen=True)
@@ -120,6 +116,10 @@ class Corpus:
     @cached_property
     def held_rows(self) -> np.ndarray:
         return np.concatenate([fold.held for fold in self.folds])
+
+    @property
+    def held_texts(self) -> list[str]:
+        return [self.texts[row] for row in self.held_rows.tolist()]
 
     @property
     def has_held_out(self) -> bool:

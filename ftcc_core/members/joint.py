@@ -16,6 +16,17 @@ from ftcc_core.plugin.hookspec import Phrases
 from ftcc_core.support import progress
 
 
+def _dictionary(
+    spec: MemberSpec, corpus: Corpus, rows: np.ndarray, held: np.ndarray, max_bytes: int | None, n_jobs: int
+) -> bytes:
+    data = {"texts": corpus.texts, "labels": corpus.labels, "groups": corpus.sources, "weights": corpus.weights}
+    names = [*map(str, corpus.names)]
+    found = spec.call("train_classes", rows=rows, held=held, names=names, max_bytes=max_bytes, n_jobs=n_jobs, **data)
+    if not isinstance(found, bytes):
+        raise PluginError(f"Plugin {spec.plugin.name!r}: train_classes must return bytes.")
+    return found
+
+
 class JointMember(Member):
     uses_threads = False
     skips_work = False
@@ -30,23 +41,22 @@ class JointMember(Member):
 
     @classmethod
     def train(cls, spec: MemberSpec, corpus: Corpus, max_bytes: int | None, n_jobs: int) -> tuple[Self, np.ndarray]:
-        shared: dict[str, Any] = {"texts": corpus.texts, "labels": corpus.labels, "max_bytes": max_bytes}
-        shared |= {"groups": corpus.sources, "weights": corpus.weights, "names": [*map(str, corpus.names)]}
+        sizes = []
         with progress.task(f"Training {spec.text}", len(corpus.folds) + 1) as advance:
-
-            def trained(rows: np.ndarray, held: np.ndarray, opened_by: MemberSpec) -> Any:
-                dictionary = spec.call("train_classes", rows=rows, held=held, n_jobs=n_jobs, **shared)
-                if not isinstance(dictionary, bytes):
-                    raise PluginError(f"Plugin {spec.plugin.name!r}: train_classes must return bytes.")
+            for rows, held, _ in corpus.folds:
+                dictionary = _dictionary(
+                    spec, corpus, rows, held if corpus.has_held_out else held[:0], max_bytes, n_jobs
+                )
+                texts = [corpus.texts[row] for row in held.tolist()]
+                sizes.append(cls(spec, corpus.labels.classes, [dictionary], {}).sizes(texts).copy())
                 advance(1)
-                return cls(opened_by, corpus.labels.classes, [dictionary], {})
+            return cls.train_once(spec, corpus, max_bytes, n_jobs), np.concatenate(sizes)
 
-            sizes = []
-            for fold in corpus.folds:
-                member = trained(fold.train, fold.held[: None if corpus.has_held_out else 0], spec)
-                sizes.append(member.sizes([corpus.texts[row] for row in fold.held.tolist()]).copy())
-            rows = np.arange(len(corpus.texts))
-            return trained(rows, rows[:0], replace(spec, scratch={})), np.concatenate(sizes)
+    @classmethod
+    def train_once(cls, spec: MemberSpec, corpus: Corpus, max_bytes: int | None, n_jobs: int) -> Self:
+        rows = np.arange(len(corpus.texts))
+        dictionary = _dictionary(spec, corpus, rows, rows[:0], max_bytes, n_jobs)
+        return cls(replace(spec, scratch={}), corpus.labels.classes, [dictionary], {})
 
     def retrained(self, kept: list[int | None], corpus: Corpus, n_jobs: int) -> tuple[Self, np.ndarray]:
         return self.train(replace(self.spec, scratch={}), corpus, None, n_jobs)

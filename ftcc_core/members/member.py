@@ -27,15 +27,6 @@ def to_bytes(text: str) -> bytes:
     return unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
 
 
-def text_length(text: str) -> int:
-    """The length of `to_bytes(text)`, which for most texts needs no copy."""
-    return len(text.strip() if text.isascii() and "\r" not in text else to_bytes(text))
-
-
-def text_lengths(texts: Sequence[str]) -> np.ndarray:
-    return np.fromiter(map(text_length, texts), np.int64, len(texts))
-
-
 class Member(ABC):
     """A compressor with its options and trained dictionaries. It never changes, and threads may share it.
 
@@ -58,6 +49,11 @@ class Member(ABC):
 
         `max_bytes` bounds the dictionaries together. Where it is too small, they are as small as they can be.
         """
+
+    @classmethod
+    def train_once(cls, spec: MemberSpec, corpus: Corpus, max_bytes: int | None, n_jobs: int) -> Self:
+        """Like `train`, for a caller that needs no held-out sizes."""
+        return cls.train(spec, corpus, max_bytes, n_jobs)[0]
 
     @abstractmethod
     def retrained(self, kept: list[int | None], corpus: Corpus, n_jobs: int) -> tuple[Self, np.ndarray]:

@@ -10,8 +10,11 @@ import numpy as np
 
 from ftcc_core.errors import OptionError
 from ftcc_core.model.ensemble import Ensemble
+from ftcc_core.voting import decision
 
 Threshold = float | Mapping[Any, float] | None
+# Past this many top classes, a whole sort is faster than inserting each.
+MOST_INSERTED = 64
 
 
 class Decision(NamedTuple):
@@ -97,6 +100,20 @@ def band_edges(bands: Any) -> list[float] | None:
     return edges
 
 
+def _in_runs(items: list[Any], bounds: Sequence[int]) -> list[Any]:
+    return list(map(items.__getitem__, map(slice, bounds, bounds[1:])))
+
+
+def _most_probable(probabilities: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each text's best classes and their probabilities. Of equal ones, the earlier comes first."""
+    if count > MOST_INSERTED:
+        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
+        return order, np.take_along_axis(probabilities, order, 1)
+    order, tops = np.empty((len(probabilities), count), np.int64), np.empty((len(probabilities), count))
+    decision.rank_top(probabilities, order, tops)
+    return order, tops
+
+
 @dataclass
 class Policy:
     """Turns chosen classes and their probabilities into answers."""
@@ -118,7 +135,8 @@ class Policy:
         names, rule = self.ensemble.name_array, self.ensemble.rule
         fallback = self.fallback
         if rule.multi_label:
-            labels = [names[given].tolist() for given in rule.given(best, confidence, probabilities, self.offsets)]
+            rows, classes = np.nonzero(rule.given(best, probabilities, self.offsets))
+            labels = _in_runs(names[classes].tolist(), np.searchsorted(rows, np.arange(len(best) + 1)).tolist())
         else:
             labels = names[best].tolist()
         if self.floors is not None:
@@ -126,9 +144,9 @@ class Policy:
                 labels[row] = [fallback] if rule.multi_label and fallback is not None else fallback
         columns = Decisions(labels=labels, confidence=confidence)
         if self.top:
-            order = np.argsort(-probabilities, axis=1, kind="stable")[:, : self.top]
-            pairs = zip(names[order].tolist(), np.take_along_axis(probabilities, order, 1).tolist(), strict=True)
-            columns["top"] = [list(zip(classes, chances, strict=True)) for classes, chances in pairs]
+            order, tops = _most_probable(probabilities, min(self.top, len(names)))
+            pairs = list(zip(names[order.ravel()].tolist(), tops.ravel().tolist(), strict=True))
+            columns["top"] = _in_runs(pairs, range(0, len(pairs) + 1, order.shape[1]))
         if self.bands is not None:
             columns["bands"] = np.searchsorted(self.bands, confidence, "right")
         return columns

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ftcc_core.data.sketch import Sketch
-from ftcc_core.members.member import Member, text_length, text_lengths
+from ftcc_core.members.member import Member, to_bytes
 from ftcc_core.support.threads import map_in_threads
 from ftcc_core.voting import decision
 from ftcc_core.voting.rule import Rule
@@ -104,19 +104,22 @@ class Ensemble:
         """For each chunk, `finish(chosen classes, confidences, probabilities)`."""
 
         def work(chunk: Sequence[str], sizes: np.ndarray) -> Result:
-            return finish(*self.rule.decide(sizes, text_lengths(chunk), offsets))
+            return finish(*self.rule.decide(sizes, self.rule.lengths(chunk), offsets))
 
         return self._in_chunks(work, texts, n_jobs)
 
     def decide_one(self, text: str, n_jobs: int) -> tuple[int, float]:
         """The chosen class and the confidence in it, without the cost of a batch."""
-        rule, only = self.rule, self._only_member
-        sizes = only.sizes((text,), None, n_jobs) if only else self.sizes((text,), n_jobs)[0]
-        return decision.decide_one(sizes, text_length(text), rule.table, rule.offsets, rule.settings)
+        rule, only, held = self.rule, self._only_member, (text,)
+        if only is None:
+            best, confidence, _ = rule.decide(self.sizes(held, n_jobs), rule.lengths(held), rule.offsets)
+            return int(best[0]), float(confidence[0])
+        length = -1 if rule.calibration else len(to_bytes(text))
+        return decision.decide_one(only.sizes(held, None, n_jobs), id(held), length, rule.offsets, rule.settings)
 
     def probabilities(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
-        return np.concatenate(self._in_chunks(lambda _, sizes: self.rule.probabilities(sizes), texts, n_jobs))
+        return np.concatenate(self.decide(lambda *answers: answers[2], texts, self.rule.offsets, n_jobs))
 
     def novelty(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
-        chunks = self._in_chunks(lambda chunk, sizes: self.rule.novelty(sizes, text_lengths(chunk)), texts, n_jobs)
+        chunks = self._in_chunks(lambda chunk, sizes: self.rule.novelty(sizes, self.rule.lengths(chunk)), texts, n_jobs)
         return np.concatenate(chunks)

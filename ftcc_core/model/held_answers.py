@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ftcc_core.data.corpus import Corpus
-from ftcc_core.members.member import text_lengths
 from ftcc_core.voting.rule import Rule
 from ftcc_core.voting.thresholds import Promise, find_thresholds
 
@@ -24,11 +23,11 @@ class HeldAnswers(NamedTuple):
     @classmethod
     def of(cls, rule: Rule, corpus: Corpus, sizes: np.ndarray, offsets: np.ndarray) -> "HeldAnswers":
         rows, truth = np.arange(len(sizes)), corpus.truth(corpus.held_rows)
-        lengths = text_lengths([corpus.texts[row] for row in corpus.held_rows.tolist()])
+        lengths = rule.lengths(corpus.held_texts)
         best, confidence, probabilities = rule.decide(sizes, lengths, offsets)
         right = credit = truth[rows, best]
         if rule.multi_label:
-            given = rule.given(best, confidence, probabilities, offsets)
+            given = rule.given(best, probabilities, offsets)
             right, credit = (given == truth).all(axis=1), (given & truth).sum(axis=1) / np.maximum(given.sum(axis=1), 1)
         return cls(corpus, best, confidence, rule.novelty(sizes, lengths), right, credit.astype(np.float64))
 

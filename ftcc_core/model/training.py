@@ -1,6 +1,5 @@
 """Trains an ensemble from checked settings, within a size budget where there is one."""
 
-import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,6 +16,7 @@ from ftcc_core.members.member import Member
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.model.ensemble import Ensemble
 from ftcc_core.model.held_answers import HeldAnswers
+from ftcc_core.support.budget import largest_within
 from ftcc_core.voting.calibration import fit_rule
 from ftcc_core.voting.rule import VOTING
 
@@ -24,7 +24,6 @@ from ftcc_core.voting.rule import VOTING
 FRAME_BYTES, MEMBER_BYTES, CLASS_BYTES = 1000, 300, 16
 # Left free in a model that is cut to size, for thresholds and bands that are kept later.
 SPARE_BYTES, SPARE_CLASS_BYTES = 150, 16
-FULL_ENOUGH, MOST_TRIES = 0.9, 5
 
 
 class Trained(NamedTuple):
@@ -118,20 +117,7 @@ def within_budget(train: Callable[[int | None], Fit], file_size: Callable[[Fit],
     members, classes = len(fit.ensemble.members), len(fit.ensemble.names)
     aim = most - SPARE_BYTES - SPARE_CLASS_BYTES * classes
     overhead = FRAME_BYTES + MEMBER_BYTES * members + CLASS_BYTES * classes
-    best, share, fitting, too_large = None, (aim - overhead) // members, 0, math.inf
-    for _ in range(MOST_TRIES):
-        if share <= fitting:
-            break
-        size = file_size(fit := train(share))
-        if size > aim:
-            too_large = share
-        else:
-            best, fitting = fit, share
-            if size >= FULL_ENOUGH * aim:
-                break
-        share = int(share * 0.97 * (aim - overhead) / max(size - overhead, 1))
-        share = share if share < too_large else int(fitting + too_large) // 2
-    best = best or train(0)
+    best = largest_within(aim, train, file_size, (aim - overhead) // members, overhead=overhead, tolerance=0.1)
     if (size := file_size(best)) > most:
         least = (size + 150) // 100 * 100  # Rounded up, since the budget is itself written in the file.
         raise OptionError(f"No such model fits in {most:,} bytes. The least possible size is {least:,} bytes.")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
+from statistics import fmean
 from typing import Any
 
 from ftcc_core.data.corpus import Corpus
@@ -126,7 +127,8 @@ class Change:
             for text, (label,) in zip(member.spec.representation.apply(self.texts), self.labels, strict=True):
                 new_texts.setdefault(number[label], []).append(text)
             members.append(member.revised(self.kept(names), new_texts, sum(self.old.rule.counts), n_jobs))
-        rule = replace(
-            self.old.rule, counts=[counts[name] for name in names], blank=self.old.rule.blank[:1] * len(names)
-        )
+        old = self.old.rule
+        offsets = [fmean(old.confidence_offsets) if c is None else old.confidence_offsets[c] for c in self.kept(names)]
+        sizes = [counts[name] for name in names]
+        rule = replace(old, counts=sizes, blank=old.blank[:1] * len(names), confidence_offsets=offsets)
         return Ensemble(members, rule, names, None, self.old.sketch)

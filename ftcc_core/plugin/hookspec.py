@@ -142,8 +142,8 @@ class Compressor:
 
         The engine will calibrate on the rows in `held`, which is empty in the last call: do not train on them, but
         they may choose among a few settings. Texts with one number in `groups` are near copies. `weights` are the
-        texts' sample weights, with a mean of 1. `names` spell the classes, without a reference class.
-        It may use `n_jobs` threads, which must not change the result.
+        texts' sample weights, with a mean of 1 among those that no teacher labelled. `names` spell the classes,
+        without a reference class. It may use `n_jobs` threads, which must not change the result.
         """
         raise NotImplementedError
 

@@ -6,18 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from ftcc_core.data.corpus import Corpus
-from ftcc_core.members.member import Member, text_lengths
+from ftcc_core.data.lengths import text_lengths
+from ftcc_core.members.member import Member
 from ftcc_core.support.logistic import fit_logistic
-from ftcc_core.voting import decision
-from ftcc_core.voting.cascade import NO_CASCADE, fit_cascade
-from ftcc_core.voting.constants import FEWEST_FOR_TAILS, LEAST_SCALE, THRESHOLD_RIDGE
-from ftcc_core.voting.familiarity import NOTHING_STRANGE, fit_familiarity
+from ftcc_core.voting import decision, novelty
+from ftcc_core.voting.cascade import NO_CASCADE, Cascade, fit_cascade
+from ftcc_core.voting.confidence import UNCALIBRATED, fit_calibration
+from ftcc_core.voting.constants import FEWEST_FOR_TAILS, LEAST_SCALE, OUTER_SHARE, THRESHOLD_RIDGE
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.rule import Rule
-from ftcc_core.voting.weights import fixed_vote, learned_vote
+from ftcc_core.voting.scale import BIAS, CEILING, FLOOR, REFERENCE, ROW_LENGTH, WEIGHT, log_odds
+from ftcc_core.voting.weights import Vote, fixed_vote, learned_vote
 
 # It only keeps Newton's method stable.
 WEAK_RIDGE = 1e-3
+CONTENDERS = 24
 
 
 def fit_rule(
@@ -25,77 +28,101 @@ def fit_rule(
 ) -> Rule:
     """`sizes` are those of the held-out texts: texts × members × classes."""
     held, counts = HeldOut.of(corpus, sizes), corpus.counts
-    table = np.array([_fit_scale(held._replace(sizes=sizes[:, m])) for m in range(len(members))])
+    sample = held.thinned()
+    table = np.array([_fit_scale(_contenders(sample if held.multi_label else held, m)) for m in range(len(members))])
     cascade, rarity = NO_CASCADE, [0.0, 0.0]
     if len(members) > 1 or held.multi_label:
-        if voting == "learned":
-            costs = np.array([member.cost(len(counts)) for member in members])
-            vote = learned_vote(held.scores(table), held, counts, costs)
-        else:
-            vote = fixed_vote(
-                held.scores(table),
-                held,
-                counts,
-                np.array([1] * len(members) if weights is None else weights, np.float64),
-            )
-        if not held.multi_label and voting != "majority":
-            cascade, vote = fit_cascade(members, table, held, counts, vote)
-        table[:, decision.WEIGHT], rarity = vote.weights, vote.rarity
-    novelty_member = cascade.first if cascade.first >= 0 else int(table[:, decision.WEIGHT].argmax())
-    lengths = text_lengths([corpus.texts[row] for row in corpus.held_rows])
-    blank = members[novelty_member].blank_sizes()
-    familiar = fit_familiarity(sizes[:, novelty_member], lengths, blank) if corpus.has_held_out else NOTHING_STRANGE
-    tested = len(sizes) if corpus.has_held_out else 1
+        cascade, vote = _fit_vote(members, table, sample if held.multi_label else held, counts, voting, weights)
+        table[:, WEIGHT], rarity = vote.weights, vote.rarity
+    novelty_member = cascade.first if cascade.first >= 0 else int(table[:, WEIGHT].argmax())
+    lengths, blank = text_lengths(corpus.held_texts), members[novelty_member].blank_sizes()
+    tested = len(sizes) if corpus.has_held_out else 0
     rule = Rule(
         voting=voting,
         multi_label=held.multi_label,
         counts=counts.tolist(),
         members=table.tolist(),
         cascade=cascade,
-        novelty_member=novelty_member,
-        smoothing=(3 / (tested + 3)) ** 1.5,
+        smoothing=(3 / (max(tested, 1) + 3)) ** 1.5,
         sharpness=1.0,
         squarings=decision.MOST_SQUARINGS,
-        familiar=familiar,
-        blank=blank,
         rarity=rarity,
         threshold=0.5,
         may_be_empty=bool((np.diff(corpus.labels.indptr) == 0).any()),
+        novelty_member=novelty_member,
+        blank=blank,
+        profile=novelty.fit_profile(sizes[:tested, novelty_member], blank, lengths[:tested]),
+        calibration=UNCALIBRATED,
+        confidence_offsets=[0.0] * len(counts),
     )
+    if not held.multi_label and tested >= FEWEST_FOR_TAILS:
+        scores = rule.scores(sample.sizes) if len(members) > 1 else log_odds(sample.sizes[:, 0], table[0], len(counts))
+        rule = _fit_tails(rule, scores, sample)
+    best, _, probabilities = rule.decide(sizes, lengths, rule.offsets)
     if held.multi_label:
-        return replace(rule, threshold=_fit_threshold(rule, rule.decide(sizes, lengths, rule.offsets), held.truth))
-    if tested >= FEWEST_FOR_TAILS:
-        rule = _fit_tails(
-            rule, np.einsum("m,mtc->tc", table[:, decision.WEIGHT], held.scores(table, cascade)), held.truth
-        )
-    return rule
+        rule = replace(rule, threshold=_fit_threshold(rule, best, probabilities, held.truth))
+    if not tested:
+        return rule
+    answers = probabilities, rule.novelty(sizes, lengths), lengths, held.truth, held.weights, ~corpus.held_is_repeat
+    calibration, offsets = fit_calibration(*answers, rule.profile)
+    return replace(rule, calibration=calibration, confidence_offsets=offsets)
+
+
+def _fit_vote(
+    members: Sequence[Member],
+    table: np.ndarray,
+    held: HeldOut,
+    counts: np.ndarray,
+    voting: str,
+    weights: Sequence[float] | None,
+) -> tuple[Cascade, Vote]:
+    if voting == "learned":
+        costs = np.array([member.cost(len(counts)) for member in members])
+        vote = learned_vote(held.scores(table), held, counts, costs)
+    else:
+        shares = np.ones(len(members)) if weights is None else np.array(weights, np.float64)
+        vote = fixed_vote(held.scores(table), held, counts, shares)
+    if held.multi_label or voting == "majority":  # Any class, or any member, may then decide.
+        return NO_CASCADE, vote
+    return fit_cascade(members, table, held, counts, vote)
+
+
+def _contenders(held: HeldOut, member: int) -> HeldOut:
+    """One member's sizes. With one label a text, only those of its class and its closest rivals, which is faster."""
+    sizes = held.sizes[:, member]
+    if held.multi_label or sizes.shape[1] <= CONTENDERS:
+        return held._replace(sizes=sizes)
+    rivals = np.partition(np.where(held.truth, np.inf, sizes), CONTENDERS - 2, axis=1)[:, : CONTENDERS - 1]
+    sizes = np.column_stack([sizes[held.truth], np.sort(rivals, axis=1)])
+    return held._replace(sizes=sizes, truth=np.tile(np.arange(CONTENDERS) == 0, (len(sizes), 1)))
 
 
 def _fit_scale(held: HeldOut) -> np.ndarray:
     """The row of coefficients that makes one member's sizes log-odds, with a weight of 1."""
-    count = decision.BIAS + 1 if held.multi_label else decision.REFERENCE
+    count = BIAS + 1 if held.multi_label else REFERENCE
     # Scores are linear in the coefficients, so unit rows give the features.
-    units = np.eye(count, decision.WEIGHT + 1)
-    units[:, decision.FLOOR] = floor = np.quantile(np.abs(held.sizes.min(axis=1)), 0.02) / 2
-    features = held._replace(sizes=np.stack([held.sizes] * count, axis=1)).scores(units)
-    spreads = np.sqrt((features**2).mean(axis=(1, 2))) + 1e-9
+    units = np.eye(count, ROW_LENGTH)
+    lowest, highest = np.quantile(np.abs(held.sizes.min(axis=1)), [OUTER_SHARE, 1 - OUTER_SHARE])
+    units[:, FLOOR], units[:, CEILING], units[:, WEIGHT] = lowest / 2, highest, 1
+    features = np.array([log_odds(held.sizes, unit, held.truth.shape[1]) for unit in units])
+    spreads = np.sqrt(np.einsum("ftc,ftc->f", features, features) / held.truth.size) + 1e-9
     lower = np.array([LEAST_SCALE, LEAST_SCALE, 0, 0, -np.inf][:count])
     prior, ridge = np.array([1.0, 1, 0, 0, 0][:count]), np.full(count, WEAK_RIDGE)
     features /= spreads[:, None, None]
     fitted = fit_logistic(features, held.truth, not held.multi_label, prior, ridge, lower, held.weights)
-    return np.concatenate([fitted / spreads, np.zeros(decision.FLOOR - count), [floor, 1]])
+    return np.concatenate([fitted / spreads, np.zeros(FLOOR - count), units[0, FLOOR:]])
 
 
-def _fit_tails(rule: Rule, scores: np.ndarray, truth: np.ndarray) -> Rule:
+def _fit_tails(rule: Rule, scores: np.ndarray, held: HeldOut) -> Rule:
     """The sharpness and the tail with which the top probability best foretells whether the answer is right."""
-    right = truth[np.arange(len(scores)), scores.argmax(axis=1)]
+    right = held.truth[np.arange(len(scores)), scores.argmax(axis=1)]
     targets = right + (0.5 - right) / (len(right) + 2)
     settings, room, tops = rule.settings.copy(), np.empty(scores.shape[1]), np.empty(len(scores))
 
     def loss(sharpness: float, squarings: int) -> tuple[float, float, int]:
         settings[[decision.SHARPNESS, decision.SQUARINGS]] = sharpness, squarings
         decision.top_probabilities(scores, settings, room, tops)
-        return -(targets * np.log(tops) + (1 - targets) * np.log1p(-tops)).sum(), sharpness, squarings
+        return -(held.weights * (targets * np.log(tops) + (1 - targets) * np.log1p(-tops))).sum(), sharpness, squarings
 
     def best_for(squarings: int) -> tuple[float, float, int]:
         best = loss(1.5, squarings)
@@ -108,12 +135,10 @@ def _fit_tails(rule: Rule, scores: np.ndarray, truth: np.ndarray) -> Rule:
     return replace(rule, sharpness=sharpness, squarings=squarings)
 
 
-def _fit_threshold(rule: Rule, decided: tuple[np.ndarray, ...], truth: np.ndarray) -> float:
+def _fit_threshold(rule: Rule, best: np.ndarray, probabilities: np.ndarray, truth: np.ndarray) -> float:
     """The threshold with the best micro-F1, smoothed over its neighbours and drawn towards a half."""
-    thresholds, (best, confidence, probabilities) = np.linspace(0.05, 0.95, 19), decided
-    answers = (
-        replace(rule, threshold=value).given(best, confidence, probabilities, rule.offsets) for value in thresholds
-    )
+    thresholds = np.linspace(0.05, 0.95, 19)
+    answers = (replace(rule, threshold=value).given(best, probabilities, rule.offsets) for value in thresholds)
     f1 = np.array([2 * (given & truth).sum() / max(given.sum() + truth.sum(), 1) for given in answers])
     smoothed = np.convolve(f1, [0.25, 0.5, 0.25], "same") - THRESHOLD_RIDGE * (thresholds - 0.5) ** 2
     return round(float(thresholds[smoothed.argmax()]), 2)

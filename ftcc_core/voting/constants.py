@@ -2,5 +2,25 @@
 
 # A scale stays above zero, so that the smallest size wins even where held-out texts show no skill.
 LEAST_SCALE = 1e-3
-THRESHOLD_RIDGE = 0.03
+# Sizes and lengths are clamped where only this share of the held-out texts lie beyond: others were not calibrated.
+OUTER_SHARE = 0.02
 FEWEST_FOR_TAILS = 100
+# Draws a multi-label threshold towards a half.
+THRESHOLD_RIDGE = 0.03
+
+# In the novelty score, a standard deviation of compression counts this much beside one of evidence.
+COMPRESSION_WEIGHT = 0.2
+# Floors, so that where training texts are all alike, a slightly different one is not novel. The second is a share.
+LEAST_SPREAD, LEAST_EVIDENCE_SPREAD = 0.04, 0.35
+# Confidence ranks answers by their log-odds less their novelty, which counts up to this much either way.
+MOST_NOVELTY = 2.5
+# Strengths of the priors of the confidence's coefficients, and of each class's own offset.
+CONFIDENCE_RIDGE, CLASS_RIDGE = 15.0, 6.0
+# Texts that have no class resemble the least familiar held-out ones. So this share of new texts is capped, unless
+# their log-odds, less twice their novelty, pass SURELY_FAMILIAR.
+CAPPED_SHARE, CAP, SURELY_FAMILIAR = 0.38, 0.88, 6.0
+# A text is an outlier, and half trusted, if it compresses this many standard deviations worse than held-out texts and
+# has no evidence. With half the usual evidence it takes twice as many.
+OUTLYING = 3.0
+# It is half trusted, too, with this share of the usual evidence, and not at all with none.
+SCANT_EVIDENCE = 0.02

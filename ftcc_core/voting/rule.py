@@ -1,57 +1,74 @@
-"""A fitted decision rule: the numbers that turn members' sizes into probabilities."""
+"""A fitted decision rule: the numbers that turn members' sizes into probabilities and a confidence."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ftcc_core.voting import decision, familiarity
+from ftcc_core.data.lengths import text_lengths
+from ftcc_core.members.member import to_bytes
+from ftcc_core.voting import combining, decision, novelty
 from ftcc_core.voting.cascade import Cascade
+from ftcc_core.voting.confidence import CALIBRATION_LENGTH, UNCALIBRATED
+from ftcc_core.voting.scale import CEILING, ROW_LENGTH, WEIGHT
 
 VOTING = ("average", "majority", "learned")
 # Far below any real difference in score, so it only settles exact ties.
 TIE_BREAK = 1e-10
+# A best label with a lower probability is not given, even where every text is to have one.
+HOPELESS = 1e-3
 
 
 @dataclass(frozen=True)
 class Rule:
-    """It may come from a damaged file, so it checks itself and raises `ValueError`."""
+    """It may come from a damaged file, so it checks itself and raises `ValueError`.
+
+    Its methods take sizes as texts × members × classes.
+    """
 
     voting: str
     multi_label: bool
     counts: list[int]
     """The training texts of each class."""
     members: list[list[float]]
-    """Each member's scale and weight: the rows that `decision` describes."""
+    """Each member's scale and weight: the rows that `scale` describes."""
     cascade: Cascade
-    novelty_member: int
-    """The member whose sizes tell whether a text is familiar."""
     smoothing: float
     sharpness: float
     squarings: int
-    familiar: list[float]
-    """What held-out texts are like, as `familiarity` describes it."""
-    blank: list[float]
-    """That member's sizes of the empty text."""
     rarity: list[float]
     """With several labels, a class's log-odds shift by a + b × log(its share of the labels)."""
     threshold: float
     """With several labels, the probability from which one is given."""
     may_be_empty: bool
     """Whether some training text had no label, so that an answer may have none."""
+    novelty_member: int
+    """The member whose sizes tell how novel a text is."""
+    blank: list[float]
+    """That member's sizes of the empty text."""
+    profile: list[float]
+    """What held-out texts are like, as `novelty` describes it."""
+    calibration: list[float] | None
+    """The confidence's coefficients. A format 1 model has none, and keeps its own confidence."""
+    confidence_offsets: list[float]
 
     def __post_init__(self) -> None:
-        count = len(self.members)
-        numbers = [*self.table.ravel(), *self.settings, *self.rarity, *self.counts, self.threshold]
+        count, classes = len(self.members), len(self.counts)
+        numbers = [*self.table.ravel(), *self.settings, *self.cascade, *self.rarity, self.threshold]
         if not (
             self.voting in VOTING
-            and self.table.shape == (count, decision.WEIGHT + 1)
-            and (len(self.blank), len(self.rarity)) == (len(self.counts) + bool(self.multi_label), 2)
-            and all(isinstance(number, int | float) and abs(number) < 1e12 for number in numbers)
-            and len(self.counts) >= 2
+            and self.table.shape == (count, ROW_LENGTH)
+            and (len(self.blank), len(self.rarity)) == (classes + bool(self.multi_label), 2)
+            and (len(self.confidence_offsets), len(self.settings) - len(self.blank)) == (classes, decision.BLANK)
+            and (self.calibration is None or len(self.calibration) == CALIBRATION_LENGTH)
+            and all(isinstance(number, int | float) for number in [*numbers, *self.counts, *self.confidence_offsets])
+            and np.abs([*numbers, *self.counts, *self.confidence_offsets]).max() < 1e18
+            and classes >= 2
             and min(self.counts) > 0
-            and self.table[:, decision.WEIGHT].min() >= 0
+            and self.table[:, [CEILING, WEIGHT]].min() >= 0
+            and all(type(index) is int for index in (self.cascade.first, self.cascade.length, self.novelty_member))
             and self.cascade.first in range(-1, count)
             and self.cascade.gap >= 0
             and self.cascade.length in range(100)
@@ -59,7 +76,7 @@ class Rule:
             and 0 <= self.smoothing <= 1
             and self.sharpness > 0
             and self.squarings in range(decision.MOST_SQUARINGS + 1)
-            and familiarity.is_sane(self.familiar)
+            and novelty.is_sane(self.profile)
         ):
             raise ValueError("its decision rule is out of range")
 
@@ -69,10 +86,10 @@ class Rule:
 
     @cached_property
     def settings(self) -> np.ndarray:
-        flags = [bool(self.multi_label), self.voting == "majority", self.novelty_member, self.smoothing]
-        return np.array(
-            [*flags, self.sharpness, self.squarings, *self.cascade, *self.familiar, *self.blank], np.float64
-        )
+        flags = [bool(self.multi_label), len(self.members) == 1, self.calibration is None]
+        shape = [self.smoothing, self.sharpness, self.squarings]
+        calibration = self.calibration or UNCALIBRATED
+        return np.array([*flags, *shape, *self.members[0], *self.profile, *calibration, *self.blank], np.float64)
 
     @cached_property
     def offsets(self) -> np.ndarray:
@@ -80,44 +97,52 @@ class Rule:
         counts = np.array(self.counts, np.float64)
         rank = np.argsort(np.argsort(-counts, kind="stable"))
         shifts = self.rarity[0] + self.rarity[1] * np.log(counts / counts.sum()) - TIE_BREAK * rank
-        return np.stack([shifts, np.ones_like(shifts)])
+        return np.stack([shifts, self.confidence_offsets])
 
     def boosted(self, class_weights: np.ndarray | None) -> np.ndarray:
         """The offsets with which each class's odds count `class_weights` times."""
-        return self.offsets if class_weights is None else np.stack([self.offsets[decision.SHIFT], class_weights])
+        return self.offsets if class_weights is None else np.vstack([self.offsets, class_weights])
 
     @property
     def weights(self) -> list[float]:
         """Each member's share of the vote."""
-        weights = self.table[:, decision.WEIGHT]
+        weights = self.table[:, WEIGHT]
         return list((weights / (weights.sum() or 1)).tolist())
 
+    def lengths(self, texts: Sequence[str]) -> np.ndarray:
+        if self.calibration is None:
+            return np.fromiter(map(len, map(to_bytes, texts)), np.int64, len(texts))
+        return text_lengths(texts)
+
+    def scores(self, sizes: np.ndarray) -> np.ndarray:
+        """The members' joint log-odds, texts × classes."""
+        cascade, shifts = np.array(self.cascade, np.float64), self.offsets[decision.SHIFT]
+        return combining.combined(sizes, self.table, cascade, shifts, self.voting == "majority", self.multi_label)
+
     def decide(self, sizes: np.ndarray, lengths: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Chosen classes, confidences and probabilities, from sizes as texts × members × classes."""
-        answers = np.empty(len(sizes), np.int64), np.empty(len(sizes)), np.empty((len(sizes), len(self.counts)))
-        each = np.empty((len(self.members), len(self.counts)))
-        decision.decide_all(sizes, lengths, (self.table, offsets, self.settings), each, answers)
+        """Chosen classes, confidences and probabilities."""
+        scores = self.scores(sizes) if len(self.members) > 1 else np.empty((len(sizes), len(self.counts)))
+        answers = np.empty(len(sizes), np.int64), np.empty(len(sizes)), scores
+        own = np.ascontiguousarray(sizes[:, self.novelty_member])
+        decision.decide_all(own, lengths, offsets, self.settings, answers)
         return answers
 
     def choose(self, sizes: np.ndarray) -> np.ndarray:
-        best, room = np.empty(len(sizes), np.int64), np.empty((len(self.members) + 1, len(self.counts)))
-        decision.choose_all(sizes, (self.table, self.offsets, self.settings), room[:-1], room[-1], best)
+        if len(self.members) > 1:
+            return self.scores(sizes).argmax(axis=1)
+        best = np.empty(len(sizes), np.int64)
+        decision.choose_all(sizes[:, 0], self.offsets, self.settings, np.empty(len(self.counts)), best)
         return best
 
     def novelty(self, sizes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        _, confidence, probabilities = self.decide(sizes, lengths, self.offsets)
-        return 1 - confidence / probabilities.max(axis=1)
+        return novelty.measure(sizes[:, self.novelty_member], self.blank, lengths, self.profile)[3]
 
-    def probabilities(self, sizes: np.ndarray) -> np.ndarray:
-        return self.decide(sizes, np.zeros(len(sizes), np.int64), self.offsets)[2]
-
-    def given(
-        self, best: np.ndarray, confidence: np.ndarray, probabilities: np.ndarray, offsets: np.ndarray
-    ) -> np.ndarray:
+    def given(self, best: np.ndarray, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Which labels each text gets in a multi-label model, as booleans."""
-        odds = probabilities * offsets[decision.BOOST]
-        given = odds * (1 - self.threshold) >= (1 - probabilities) * self.threshold
-        given[np.arange(len(best)), best] |= not self.may_be_empty
+        odds = probabilities * offsets[decision.BOOST] if len(offsets) > decision.BOOST else probabilities
+        given, rows = odds * (1 - self.threshold) >= (1 - probabilities) * self.threshold, np.arange(len(best))
+        if not self.may_be_empty:
+            given[rows, best] |= probabilities[rows, best] >= (0 if self.calibration is None else HOPELESS)
         return given
 
     def state(self) -> dict[str, object]:
