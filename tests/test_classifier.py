@@ -214,10 +214,8 @@ def test_models_survive_copies_and_other_processes(ensemble, new_tickets):
 
 def test_a_model_runs_where_no_cache_folder_is_writable(tickets, tmp_path):
     Classifier().fit(*tickets).save(tmp_path / "model.ftcc")
-    # Root can write anywhere, so numba is left only a folder that cannot exist.
+    # Root can write anywhere, so the cache is given a folder that cannot exist.
     script = """
-from numba.core import caching
-del caching.CacheImpl._locator_classes[1:]
 from ftcc_core import Classifier
 print(Classifier.load("model.ftcc").classify("refund the invoice").label)
 """
@@ -256,3 +254,33 @@ def test_it_is_a_scikit_learn_classifier(tickets):
     assert cross_val_predict(Classifier(), texts, labels, cv=3, method="predict_proba").shape == (120, 3)
     search = GridSearchCV(Classifier(), {"members": ["phrase:entries=1", "phrase"]}, cv=3).fit(texts, labels)
     assert search.best_params_ == {"members": "phrase"}
+
+
+def test_predict_gives_an_array_and_decide_a_table(tickets):
+    model, texts = Classifier().fit(*tickets), ["refund my invoice", "reset my password"]
+    assert (model.predict(texts) == "billing").tolist() == [True, False]
+    for library in ("pandas", "polars"):
+        table = pytest.importorskip(library).DataFrame(model.decide(texts))
+        assert list(table.columns) == ["labels", "confidence"] and list(table["labels"]) == ["billing", "login"]
+    assert pytest.importorskip("pandas").DataFrame(model.decide(texts, top=2)).shape == (2, 3)
+
+
+def test_scikit_learn_gets_its_error_its_class_weights_and_its_indicator_matrix(tickets):
+    pytest.importorskip("sklearn")
+    from sklearn.exceptions import NotFittedError
+    from sklearn.model_selection import cross_val_predict, cross_val_score
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    texts, labels = tickets
+    with pytest.raises(NotFittedError):
+        Classifier().predict(texts)
+    weighted = Classifier(class_weight={"login": 2})
+    assert np.mean(cross_val_predict(weighted, texts, labels, cv=3) == labels) > 0.95
+    assert cross_val_predict(weighted, texts, labels, cv=3, method="predict_proba").shape == (120, 3)
+    tags = [
+        [label, *["money"] * ("refund" in text), *["rare"] * (row == 0)]
+        for row, (text, label) in enumerate(zip(*tickets, strict=True))
+    ]
+    matrix = MultiLabelBinarizer().fit_transform(tags)
+    assert cross_val_score(Classifier(), texts, matrix, cv=3, scoring="f1_micro").min() > 0.85
+    assert cross_val_predict(Classifier(), texts, matrix, cv=3).shape == matrix.shape

@@ -2,7 +2,9 @@
 
 import random
 import re
+import sys
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -139,7 +141,52 @@ def test_an_update_with_the_earlier_data_matches_training_afresh(members, ticket
     counts = {entry["label"]: entry["texts"] for entry in model.info()["classes"]}
     assert model.min_confidence == {"garden": 0.5}
     assert counts == {"billing": 40, "garden": 30, "login": 70}
-    assert model.score(*make_texts(20, 4, {**GARDEN, **TWO_TOPICS})) > 0.95
+    kept = [(text, label) for text, label in zip(*tickets, strict=True) if label != "shipping"]
+    afresh = Classifier(members).fit(*zip(*kept, *zip(texts, labels, strict=True), strict=True))
+    test = make_texts(20, 4, {**GARDEN, **TWO_TOPICS})
+    assert afresh.score(*test) > 0.95 and (model.predict(test[0], 0) == afresh.predict(test[0])).all()
+    if members == "phrase":  # A codec keeps its shard size and its untouched dictionaries.
+        assert (model.predict_proba(test[0]) == afresh.predict_proba(test[0])).all()
+
+
+def test_threads_see_the_old_model_or_the_new_one_during_an_update(tickets):
+    model = Classifier(min_confidence=dict.fromkeys(TOPICS, 0.5), class_weight={"login": 2}).fit(*tickets)
+    new, interval = make_texts(5, 3, GARDEN), sys.getswitchinterval()
+
+    def update():
+        for _ in range(3):
+            model.update(*new, data=tickets).update(remove="garden", data=tickets)
+
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            updating = pool.submit(update)
+            while not updating.done():
+                assert (
+                    model.classify("refund the invoice").label == model.predict(["refund the invoice"])[0] == "billing"
+                )
+            updating.result()
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_balanced_class_weights_favour_a_rare_class(hard):
+    _, texts, labels, _ = hard
+    rare = [label == "bug" and row % 4 == 0 for row, label in enumerate(labels)]
+    plain, balanced = (Classifier(class_weight=weight).fit(texts[:100], rare[:100]) for weight in (None, "balanced"))
+    assert Classifier.load(balanced.to_bytes()).predict(texts[100:]).sum() > plain.predict(texts[100:]).sum()
+
+
+def test_an_empty_text_gets_no_label_from_a_multi_label_model():
+    model = Classifier().fit(*tagged(150, 0))
+    assert model.predict(["", " \n"]).tolist() == [[], []] and model.predict_proba([""]).max() < 0.01
+
+
+def test_quotes_and_few_words_keep_their_confidence():
+    model, (texts, _) = Classifier().fit(*make_texts(100)), make_texts(10, 1)
+    quoted = [f"Any news on this?\nRegards, the office\nOn Monday we wrote:\n> {text}" for text in texts]
+    assert np.median(model.decide(quoted).confidence) > 0.8
+    assert model.decide(["refund invoice", "password locked", "parcel delayed"]).confidence.min() > 0.8
 
 
 def test_replacing_one_of_several_labels_does_not_train_it_against_its_old_texts():

@@ -1,8 +1,6 @@
-import contextlib
 import hashlib
 import json
 import struct
-import warnings
 import zlib
 from pathlib import Path
 
@@ -97,14 +95,18 @@ JUNK = [None, -1, 0, 1, 2**31, 10**30, 0.5, float("nan"), float("inf"), "", "x",
 
 
 def use_or_refuse(content):
-    with warnings.catch_warnings(), contextlib.suppress(FtccError):
-        warnings.simplefilter("ignore", FtccWarning)
+    """Only loading may refuse a file. A model that opens must answer."""
+    try:
         model = Classifier.load(content)
-        texts = ["refund my invoices", "", "zq 账单"]
-        assert np.isfinite(model.predict_proba(texts)).all()
-        assert len(model.decide(texts, top=2).labels) == 3 and model.info() and model.explain(texts[0])
+    except FtccError:
+        return
+    texts = ["refund my invoices", "", "zq 账单"]
+    found = model.decide(texts, top=2)
+    assert np.isfinite(model.predict_proba(texts)).all() and ((found.confidence >= 0) & (found.confidence <= 1)).all()
+    assert len(found.labels) == 3 and model.info() and model.explain(texts[0])
 
 
+@pytest.mark.filterwarnings("ignore:.*gives other sizes")
 @settings(max_examples=200)
 @given(st.data())
 def test_junk_behind_a_right_checksum_never_crashes(content, data):

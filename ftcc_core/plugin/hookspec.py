@@ -5,7 +5,7 @@ model of all classes. The rest are optional. A hook may leave out any argument t
 deterministic, and a dictionary is data: loading one must never run code.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -116,6 +116,14 @@ class Compressor:
     @hookspec
     def migrate(self, dictionary: bytes, version: int) -> bytes:
         """Rewrites a dictionary that was saved under an older `format_version` in the current one."""
+        raise NotImplementedError
+
+    @hookspec
+    def older_options(self, library: str) -> Mapping[str, str]:
+        """Returns, as typed, the values that options take in a model that was saved before they existed.
+
+        `library` is what that model recorded. Without this hook they take their defaults.
+        """
         raise NotImplementedError
 
     @hookspec

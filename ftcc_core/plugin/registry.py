@@ -1,6 +1,7 @@
 """Finds plugins by entry point, loads each when it is asked for, and calls its hooks."""
 
 import re
+import shlex
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -68,7 +69,7 @@ class Plugin:
         if extra in _extras_of(self.package):
             command = f'`pip install ".[{extra}]"` in the {self.package} checkout'
         else:
-            command = f"`pip install {extra or ' '.join(lacking)}`"
+            command = f"`pip install {shlex.join([extra] if extra else lacking)}`"
         return f"The compressor {self.name!r} needs {' and '.join(lacking)}. Run {command}."
 
     def has(self, hook: str) -> bool:

@@ -32,7 +32,9 @@ def fit_rule(
     table = np.array([_fit_scale(_contenders(sample if held.multi_label else held, m)) for m in range(len(members))])
     cascade, rarity = NO_CASCADE, [0.0, 0.0]
     if len(members) > 1 or held.multi_label:
-        cascade, vote = _fit_vote(members, table, sample if held.multi_label else held, counts, voting, weights)
+        cascade, vote = _fit_vote(
+            members, table, sample if held.multi_label else held, counts, voting, weights, corpus.has_held_out
+        )
         table[:, WEIGHT], rarity = vote.weights, vote.rarity
     novelty_member = cascade.first if cascade.first >= 0 else int(table[:, WEIGHT].argmax())
     lengths, blank = text_lengths(corpus.held_texts), members[novelty_member].blank_sizes()
@@ -75,14 +77,16 @@ def _fit_vote(
     counts: np.ndarray,
     voting: str,
     weights: Sequence[float] | None,
+    is_tested: bool,
 ) -> tuple[Cascade, Vote]:
-    if voting == "learned":
+    """Unless `is_tested`, the sizes are those of training texts, and show no skill."""
+    if voting == "learned" and is_tested:
         costs = np.array([member.cost(len(counts)) for member in members])
         vote = learned_vote(held.scores(table), held, counts, costs)
     else:
         shares = np.ones(len(members)) if weights is None else np.array(weights, np.float64)
         vote = fixed_vote(held.scores(table), held, counts, shares)
-    if held.multi_label or voting == "majority":  # Any class, or any member, may then decide.
+    if held.multi_label or voting == "majority" or not is_tested:  # Any class or member may then decide.
         return NO_CASCADE, vote
     return fit_cascade(members, table, held, counts, vote)
 

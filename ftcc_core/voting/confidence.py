@@ -13,6 +13,7 @@ from ftcc_core.voting.constants import (
     CAPPED_SHARE,
     CLASS_RIDGE,
     CONFIDENCE_RIDGE,
+    ENOUGH_EVIDENCE,
     MOST_NOVELTY,
     OUTLYING,
     SURELY_FAMILIAR,
@@ -42,7 +43,9 @@ def calibrated(
     # A smooth maximum of the two odds, so that capped answers keep their order.
     against, least_against = against * against, least_against * least_against
     against = np.sqrt(np.sqrt(against * against + least_against * least_against))
-    lacking = max(1 - signs.bits / (min(length, profile[MEDIAN]) * profile[DENSITY] + LEAST_ERROR), 0.0)
+    lacking = max(
+        1 - signs.bits / (min(length, profile[MEDIAN]) * profile[DENSITY] * ENOUGH_EVIDENCE + LEAST_ERROR), 0.0
+    )
     outlying = _exp(3 * (signs.excess * lacking - OUTLYING)) - np.exp(-3 * OUTLYING) if lacking else 0.0
     return 1 / (1 + against) / (1 + max(outlying, 0.0))
 

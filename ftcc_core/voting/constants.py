@@ -20,7 +20,7 @@ CONFIDENCE_RIDGE, CLASS_RIDGE = 15.0, 6.0
 # their log-odds, less twice their novelty, pass SURELY_FAMILIAR.
 CAPPED_SHARE, CAP, SURELY_FAMILIAR = 0.38, 0.88, 6.0
 # A text is an outlier, and half trusted, if it compresses this many standard deviations worse than held-out texts and
-# has no evidence. With half the usual evidence it takes twice as many.
-OUTLYING = 3.0
+# has no evidence. It takes ever more as its evidence nears this share of the usual, as a quoting reply's does.
+OUTLYING, ENOUGH_EVIDENCE = 2.0, 0.6
 # It is half trusted, too, with this share of the usual evidence, and not at all with none.
 SCANT_EVIDENCE = 0.02

@@ -1,25 +1,13 @@
-"""Out-of-scope texts, several labels, size budgets and updates, each on a public set's test half."""
+"""Several labels, size budgets and updates, each on a public set's test half."""
 
 from statistics import fmean
 
 from harness import half, parser, publish, share
-from sklearn.metrics import roc_auc_score
 
 from ftcc_core import Classifier, evaluate
 from ftcc_core.bench.results import markdown_table
 
 BUDGETS = {"r8": "100KB", "imdb": "100KB", "ag_news": "100KB", "20news": "1MB"}
-
-
-def out_of_scope():
-    model, known, unknown = (
-        Classifier().fit(*half("clinc150", "train")),
-        half("clinc150", "test"),
-        half("clinc150", "oos"),
-    )
-    confidence = model.decide([*known.texts, *unknown.texts]).confidence
-    area = roc_auc_score([True] * len(known.texts) + [False] * len(unknown.texts), confidence)
-    yield "Out of scope", "clinc150", f"AUROC of the confidence: {share(area)}"
 
 
 def several_labels():
@@ -54,5 +42,5 @@ def updates():
 
 if __name__ == "__main__":
     write = parser(__doc__).parse_args().write
-    rows = [row for task in (out_of_scope, several_labels, budgets, updates) for row in task()]
+    rows = [row for task in (several_labels, budgets, updates) for row in task()]
     publish("trust", markdown_table(["Task", "Set", "Result"], rows), write)

@@ -1,0 +1,153 @@
+"""Near copies, repeats, times and sample weights: the held-out figures must be true of later texts."""
+
+import random
+from datetime import date, timedelta
+
+import numpy as np
+import pytest
+
+from conftest import TOPICS, make_texts
+from ftcc_core import Classifier, DataError, FtccWarning, evaluate
+
+SIGNATURE = " ".join(
+    f"This notice {word} applies to every message that we send." for word in ["one", "two", "six", "ten"]
+)
+MESSAGES = {
+    "disk": ["No space left on device", "Disk quota exceeded", "I/O error on sda"],
+    "net": ["Connection refused", "Host unreachable", "DNS lookup timed out"],
+    "auth": ["Invalid password", "Token expired", "Permission denied"],
+}
+
+
+def unlearnable(count, letters="abcdefghijklmnop", space=" "):
+    """Random words with random labels. Only a leak can give a held-out accuracy well above a half."""
+    rng = random.Random(0)
+    texts = [space.join("".join(rng.choices(letters, k=5)) for _ in range(9)) for _ in range(count)]
+    return texts, rng.choices("ab", k=count)
+
+
+def held_out(model):
+    return model.info()["held_out"]
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda text: f"Any news?\n\nOn Monday you wrote:\n> {text}",
+        lambda text: f"Any news? {SIGNATURE} On Monday you wrote: {text}",
+        lambda text: f"Still waiting.\n> {text[:29]}\n> {text[30:]}",
+        lambda text: f"{text.upper()} 4711",
+        lambda text: f"{text} please help",
+    ],
+    ids=["quoted", "flattened", "wrapped", "numbered", "sent again"],
+)
+def test_near_copies_do_not_flatter_the_held_out_accuracy(copy):
+    texts, labels = unlearnable(400)
+    assert held_out(Classifier().fit([*texts, *map(copy, texts)], labels * 2))["accuracy"] < 0.62
+
+
+def test_quotes_are_found_in_a_script_without_spaces():
+    texts, labels = unlearnable(400, [*map(chr, range(0x4E00, 0x5000))], "")
+    assert (
+        held_out(Classifier().fit([*texts, *(f"请回复。\n> {text}" for text in texts)], labels * 2))["accuracy"] < 0.62
+    )
+
+
+def test_a_thread_of_any_length_is_one_group():
+    texts, labels = unlearnable(12)
+    threads = ["Any news?\n> " * depth + text for text in texts for depth in range(60)]
+    assert held_out(Classifier().fit(threads, np.repeat(labels, 60)))["accuracy"] < 0.9
+
+
+def test_a_shared_signature_joins_nothing():
+    texts, labels = make_texts(100)
+    found = held_out(Classifier().fit([f"Dear team,\n{text}\n{SIGNATURE}" for text in texts], labels))
+    assert found["texts"] >= 200 and found["accuracy"] > 0.95 and found["repeats"] is None
+
+
+def test_given_groups_are_held_out_together():
+    texts, labels = unlearnable(300)
+    reworded = [*texts, *(" ".join(reversed(text.split())) for text in texts)]
+    assert held_out(Classifier().fit(reworded, labels * 2))["accuracy"] > 0.8
+    assert held_out(Classifier().fit(reworded, labels * 2, groups=[*range(300)] * 2))["accuracy"] < 0.62
+
+
+def test_times_hold_out_the_newest_texts():
+    texts, labels = make_texts(100)
+    days = [date(2026, 1, 1) + timedelta(days) for days in range(300)]
+    labels[240:] = labels[241:] + labels[:1]  # The newest fifth means something else.
+    assert held_out(Classifier().fit(texts, labels))["accuracy"] > 0.7
+    assert held_out(Classifier().fit(texts[::-1], labels[::-1], times=days[::-1]))["accuracy"] < 0.1
+
+
+def test_fixed_messages_get_a_figure_and_a_confidence_for_repeats():
+    rng = random.Random(0)
+    labels = rng.choices(list(MESSAGES), k=1500)
+    model = Classifier().fit([rng.choice(MESSAGES[label]) for label in labels], labels)
+    found = held_out(model)
+    assert found["repeats"]["accuracy"] == found["repeats"]["share"] == 1 and found["accuracy"] < 0.7
+    assert model.decide([text for texts in MESSAGES.values() for text in texts]).confidence.min() > 0.95
+
+
+def test_a_status_code_that_decides_the_class_is_learned():
+    codes = random.Random(0).choices(["200", "404", "503"], k=300)
+    lines = [f"request {7000 + row} to the gateway ended with status {code}" for row, code in enumerate(codes)]
+    assert Classifier().fit(lines[:240], codes[:240]).score(lines[240:], codes[240:]) == 1
+
+
+def test_sample_weights_settle_a_conflict_and_0_drops_a_text():
+    texts, labels = make_texts(30)
+    texts, labels = [*texts, *["gizmo widget"] * 6, "spam"], [*labels, *["login", "billing"] * 3, "junk"]
+    for heavy in ("login", "billing"):
+        weights = [*[1] * 90, *(8 if label == heavy else 1 for label in labels[90:96]), 0]
+        model = Classifier().fit(texts, labels, sample_weight=weights)
+        assert model.classify("gizmo widget").label == heavy and model.classes_.tolist() == sorted(TOPICS)
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        ({"groups": [1]}, "2 texts and 1 groups"),
+        ({"sample_weight": [1, -1]}, "position 1 is -1"),
+        ({"sample_weight": [0, 0]}, "All sample weights are 0"),
+        ({"times": [1, None]}, "position 1 is None"),
+        ({"times": [1, date.min]}, "cannot be put in order"),
+    ],
+)
+def test_a_bad_column_is_named(column, message):
+    with pytest.raises(DataError, match=message):
+        Classifier().fit(["a", "b"], ["x", "y"], **column)
+
+
+def noisy(per_class, seed):
+    """A quarter of the texts say nothing of their class."""
+    texts, labels = make_texts(per_class, seed)
+    rng = random.Random(seed)
+    return [f"note {''.join(rng.choices('abcdef', k=8))}" if rng.random() < 0.25 else text for text in texts], labels
+
+
+def test_a_promised_precision_holds_also_after_an_update():
+    data, test = noisy(300, 0), noisy(300, 1)
+    model = Classifier(precision=0.95).fit(*data)
+    kept = evaluate(Classifier.load(model.to_bytes()), *test).kept
+    assert kept["accuracy"] >= 0.95 and 0.6 < kept["coverage"] < 0.9
+    earlier = model.min_confidence
+    model.update(*noisy(50, 2), data=data)
+    assert (
+        model.precision == 0.95 and model.min_confidence != earlier and evaluate(model, *test).kept["accuracy"] >= 0.95
+    )
+
+
+def test_a_promise_that_cannot_be_kept_is_refused_or_withdrawn():
+    with pytest.raises(DataError, match=r"cannot promise a precision of 0.99.*would take about"):
+        Classifier(precision=0.99).fit(*make_texts(20))
+    model = Classifier("gzip:cpc=1", precision=0.8).fit(*make_texts(60))
+    with pytest.warns(FtccWarning, match="withdrawn"):
+        model.update(remove=["login"])
+    assert model.precision is None
+
+
+def test_a_model_knows_its_training_file():
+    texts, labels = make_texts(500)
+    model = Classifier.load(Classifier().fit(texts, labels).to_bytes())
+    assert model.share_seen(texts[::-2]) > 0.6 and model.share_seen(make_texts(500, 1)[0]) == 0
