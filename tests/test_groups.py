@@ -9,9 +9,7 @@ import pytest
 from conftest import TOPICS, make_texts
 from ftcc_core import Classifier, DataError, FtccWarning, evaluate
 
-SIGNATURE = " ".join(
-    f"This notice {word} applies to every message that we send." for word in ["one", "two", "six", "ten"]
-)
+SIGNATURE = " ".join(f"Our {word} notice applies to every message that we send." for word in ("legal", "tax", "last"))
 MESSAGES = {
     "disk": ["No space left on device", "Disk quota exceeded", "I/O error on sda"],
     "net": ["Connection refused", "Host unreachable", "DNS lookup timed out"],
@@ -22,7 +20,7 @@ MESSAGES = {
 def unlearnable(count, letters="abcdefghijklmnop", space=" "):
     """Random words with random labels. Only a leak can give a held-out accuracy well above a half."""
     rng = random.Random(0)
-    texts = [space.join("".join(rng.choices(letters, k=5)) for _ in range(9)) for _ in range(count)]
+    texts = [space.join("".join(rng.choices(letters, k=5)) for _ in range(14)) for _ in range(count)]
     return texts, rng.choices("ab", k=count)
 
 
@@ -35,7 +33,7 @@ def held_out(model):
     [
         lambda text: f"Any news?\n\nOn Monday you wrote:\n> {text}",
         lambda text: f"Any news? {SIGNATURE} On Monday you wrote: {text}",
-        lambda text: f"Still waiting.\n> {text[:29]}\n> {text[30:]}",
+        lambda text: f"Still waiting.\n> {text[:71]}\n> {text[72:]}",
         lambda text: f"{text.upper()} 4711",
         lambda text: f"{text} please help",
     ],

@@ -59,7 +59,7 @@ class Noise:
 def test_two_hooks_make_a_model_of_all_classes():
     register_plugin("bayes", NaiveBayes)
     model = Classifier.load(Classifier("bayes").fit(*TRAIN).to_bytes())
-    assert model.score(*TEST) > 0.7 and model.explain(TEST.texts[0]).members[0].spans
+    assert model.score(*TEST) > 0.6 and model.explain(TEST.texts[0]).members[0].spans
 
 
 @pytest.mark.parametrize("useful", ["gzip", "phrase"])

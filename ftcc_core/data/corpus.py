@@ -33,12 +33,16 @@ class Corpus:
         vars(other)["folds"] = self.folds
         return other
 
-    def take(self, rows: np.ndarray) -> "Corpus":
-        """Those rows, with the groups that they have here, and with the classes that they have."""
+    def _classes_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those rows of the label matrix, as its `indptr` and `indices`."""
         starts, counts = self.labels.indptr[rows], np.diff(self.labels.indptr)[rows]
         indptr = np.concatenate([[0], np.cumsum(counts)])
-        entries = np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1])
-        kept, indices = np.unique(self.labels.indices[entries], return_inverse=True)
+        return indptr, self.labels.indices[np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1])]
+
+    def take(self, rows: np.ndarray) -> "Corpus":
+        """Those rows, with the groups that they have here, and with the classes that they have."""
+        indptr, classes = self._classes_of(rows)
+        kept, indices = np.unique(classes, return_inverse=True)
         several = self.labels.multi_label
         copies, templates, groups, keys = (column[rows] for column in self.grouping)
         return Corpus(
@@ -99,10 +103,9 @@ class Corpus:
 
     def truth(self, rows: np.ndarray) -> np.ndarray:
         """Which classes each of `rows` has, as booleans: rows × named classes."""
-        truth, place = np.zeros((len(rows), len(self.names)), bool), np.full(len(self.texts), -1)
-        place[rows] = np.arange(len(rows))
-        places = place[self.label_rows]
-        truth[places[places >= 0], self.labels.indices[places >= 0]] = True
+        indptr, classes = self._classes_of(rows)
+        truth = np.zeros((len(rows), len(self.names)), bool)
+        truth[np.repeat(np.arange(len(rows)), np.diff(indptr)), classes] = True
         return truth
 
     @cached_property

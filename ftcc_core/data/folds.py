@@ -69,13 +69,14 @@ def _new_texts(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
     return rows[_occurrence(corpus.groups[rows]) < MOST_HELD_A_GROUP]
 
 
-def _with_repeats(corpus: "Corpus", train: np.ndarray, new: np.ndarray, most: int) -> Fold:
+def _with_repeats(corpus: "Corpus", train: np.ndarray, new: np.ndarray, most: int, fold: int) -> Fold:
     """Also holds out a sample of the rows whose template stays in training."""
     if corpus.repeat_share < MANY_REPEATS:
         return Fold(train, new)
-    templates, rows = corpus.grouping.templates, _shuffled(corpus, train)
-    repeated = rows[np.bincount(templates[rows])[templates[rows]] > 1]
-    repeats = repeated[: min(most, len(repeated) // (2 * FOLDS))]
+    templates = corpus.grouping.templates
+    # Each fold draws on a tenth of its own, so that no row is held out twice as a repeat.
+    rows = _shuffled(corpus, np.arange(len(templates)))[fold :: 2 * FOLDS]
+    repeats = rows[np.isin(rows, train) & (np.bincount(templates)[templates[rows]] > 1)][:most]
     left = np.bincount(templates[np.setdiff1d(train, repeats, True)], minlength=len(templates))
     repeats = repeats[left[templates[repeats]] > 0]
     return Fold(np.setdiff1d(train, repeats, True), np.concatenate([new, repeats]), len(repeats))
@@ -106,12 +107,12 @@ def calibration_folds(corpus: "Corpus") -> list[Fold]:
     dealt = _dealt_groups(corpus, strata, 0)
     dealt = dealt[np.bincount(strata[dealt])[strata[dealt]] > 1]
     if not len(dealt):
-        fold = _with_repeats(corpus, rows, rows[:0], most)
+        fold = _with_repeats(corpus, rows, rows[:0], most, 0)
         return [fold if fold.repeats else Fold(rows, _shuffled(corpus, rows)[:most])]
     stride = max(FOLDS, len(dealt) // most)
     count = min(FOLDS, len(dealt), -(-min(most, FEWEST_HELD_OUT) * stride // len(dealt)))
     folds = []
     for start in range(count):
         is_held = np.isin(corpus.groups, dealt[start::stride])
-        folds.append(_with_repeats(corpus, rows[~is_held], _new_texts(corpus, rows[is_held]), most // count))
+        folds.append(_with_repeats(corpus, rows[~is_held], _new_texts(corpus, rows[is_held]), most // count, start))
     return folds
