@@ -1,6 +1,7 @@
 """`phrase` with the four codecs, under each voting rule, beside its best member and the published method."""
 
 import time
+from copy import copy
 from dataclasses import replace
 from statistics import fmean
 
@@ -11,19 +12,13 @@ from ftcc_core import Classifier
 from ftcc_core.bench.peers import make_peer
 from ftcc_core.bench.results import markdown_table
 from ftcc_core.bench.splits import sample_rows
+from ftcc_core.classifier import fit_on
 from ftcc_core.data.inputs import as_corpus
-from ftcc_core.evaluation.metrics import is_right
-from ftcc_core.members.spec import MemberSpec
-from ftcc_core.model.ensemble import Ensemble, train_member
+from ftcc_core.model.training import MemberCache
+from ftcc_core.voting.cascade import NO_CASCADE
 
 MEMBERS = ["phrase", "zstd", "brotli", "lz4", "gzip"]
 TIMED_TEXTS = 300
-
-
-def as_model(ensemble, n_jobs):
-    model = Classifier(n_jobs=n_jobs)
-    model.ensemble_ = ensemble
-    return model
 
 
 def seconds(predict, texts):
@@ -35,28 +30,19 @@ def seconds(predict, texts):
 
 def measure(name, given):
     train, test = half(name, "train"), half(name, "test")
-    test, corpus = test.take(sample_rows(len(test.texts), given.sample)), as_corpus(*train)
-    trained = [train_member(MemberSpec.parse(member), corpus, None, given.jobs) for member in MEMBERS]
-    alone = max(
-        (Ensemble.fit([each], corpus, "average", None) for each in trained), key=lambda e: e.held_out["accuracy"]
-    )
-    learned, average = (Ensemble.fit(trained, corpus, voting, None) for voting in ("learned", "average"))
-    sizes, truth = [each.held_sizes for each in trained], corpus.truth(corpus.held_rows)
-    skipped, unskipped = (
-        truth[np.arange(len(truth)), ensemble.probabilities_from(sizes).argmax(axis=1)].mean()
-        for ensemble in (learned, replace(learned, rule=replace(learned.rule, scout=-1)))
-    )
-
-    def right(ensemble):
-        return is_right(test.labels, as_model(ensemble, given.jobs).predict(test.texts)).mean()
-
+    test, cache = test.take(sample_rows(len(test.texts), given.sample)), MemberCache(as_corpus(*train))
+    singles = [fit_on(Classifier(member, n_jobs=given.jobs), cache) for member in MEMBERS]
+    alone = max(singles, key=lambda model: model.info()["held_out"]["accuracy"])
+    learned, average = (fit_on(Classifier(MEMBERS, rule, n_jobs=given.jobs), cache) for rule in ("learned", "average"))
+    unskipped = copy(learned)
+    unskipped.ensemble_ = replace(learned.ensemble_, rule=replace(learned.ensemble_.rule, cascade=NO_CASCADE))
     few = test.take(sample_rows(len(test.texts), TIMED_TEXTS))
     published = make_peer("published")
     published.fit(*train)
-    prepare(learned.members)
-    ratio = seconds(published.predict, few.texts) / seconds(as_model(learned, 1).predict, few.texts)
-    accuracies = [right(alone), right(learned), right(average)]
-    return alone.members[0].spec.text, [*accuracies, skipped - unskipped], ratio
+    prepare(learned.ensemble_.members)
+    accuracies = [model.score(*test) for model in (alone, learned, average)]
+    ratio = seconds(published.predict, few.texts) / seconds(learned.set_params(n_jobs=1).predict, few.texts)
+    return alone.members, [*accuracies, accuracies[1] - unskipped.score(*test)], ratio
 
 
 def main():
@@ -75,14 +61,14 @@ def main():
         "Its accuracy",
         "Learned",
         "Average",
-        "Points from skipping",
+        "Points from the cascade",
         "Speed over published",
     ]
     lines = [
         [name, best, *(f"{value:.4f}"[1:] for value in own[:3]), f"{100 * own[3]:+.1f}", f"{ratio:.2f}x"]
         for name, (best, own, ratio) in rows.items()
     ]
-    method = f"Accuracy on at most {given.sample:,} test texts, skipping on the held-out ones, speed on {TIMED_TEXTS}."
+    method = f"Accuracy on at most {given.sample:,} test texts, and speed on {TIMED_TEXTS}."
     publish("ensembles", f"{method}\n\n{markdown_table(header, lines)}", given.write)
 
 
