@@ -1,4 +1,5 @@
 import json
+import random
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn import metrics as reference
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from conftest import make_texts
-from ftcc_core import Classifier, DataError, OptionError, evaluate
+from ftcc_core import Classifier, DataError, FtccWarning, OptionError, evaluate
 from ftcc_core.cli.app import run
 from ftcc_core.evaluation import metrics
 from ftcc_core.tables.write import write_records
@@ -133,6 +134,51 @@ def test_what_cannot_be_kept_is_refused(hard, tmp_path, capsys):
     assert "\x1b" not in printed.out + printed.err
     assert "[bold]legal" in printed.out
     assert not (tmp_path / "new.ftcc").exists()
+
+
+@pytest.mark.parametrize("options", [[], ["--per-class"]])
+def test_no_threshold_is_kept_from_the_training_file(model, tickets, tmp_path, capsys, options):
+    saved, data, kept = tmp_path / "model.ftcc", tmp_path / "train.csv", tmp_path / "kept.ftcc"
+    model.save(saved)
+    rows = [{"text": text.upper(), "label": label} for text, label in zip(*tickets, strict=True)]
+    write_records(data, rows[::-1])
+    assert run(["evaluate", str(saved), str(data), "--precision", "0.8", "-o", str(kept), *options]) == 1
+    assert "was trained on" in capsys.readouterr().err and not kept.exists()
+    with pytest.warns(FtccWarning, match="was trained on"):
+        found = evaluate(model, *tickets, precision=0.8)
+    assert found.training_data and found.thresholds.overall is None
+
+
+def test_later_texts_that_honestly_repeat_get_a_threshold():
+    messages = list(zip(*make_texts(3), strict=True))
+    earlier, later = (zip(*random.Random(seed).choices(messages, k=600), strict=True) for seed in (0, 1))
+    found = evaluate(Classifier().fit(*earlier), *later, precision=0.95)
+    assert not found.training_data and found.thresholds.overall.coverage == 1
+
+
+def test_copies_and_threads_count_once_towards_a_threshold(model):
+    texts, labels = make_texts(30, seed=2)
+    assert evaluate(model, texts, labels, precision=0.95).thresholds.overall
+    threads = evaluate(model, texts, labels, precision=0.95, groups=[row // 9 for row in range(90)])
+    copies = evaluate(model, texts[:9] * 30, labels[:9] * 30, precision=0.95)
+    for found in (threads, copies):
+        assert "near copies count as" in found.thresholds.shortfall.reason
+
+
+def test_the_calibration_of_confidence_leaves_out_texts_of_no_class(hard):
+    model, texts, labels, _ = hard
+    found = evaluate(model, [*texts, "the weather is fine"], [*labels, "weather"])
+    confidence, right = model.decide(texts).confidence, model.predict(texts) == np.array(labels)
+    assert found.confidence_ece == pytest.approx(metrics.calibration_error(metrics.reliability(confidence, right)))
+
+
+def test_the_answer_comes_first_and_long_tables_on_request(hard, capsys):
+    command = ["evaluate", str(hard[-1] / "model.ftcc"), str(hard[-1] / "test.csv"), "--precision", "0.85"]
+    run(command)
+    brief = capsys.readouterr().out.splitlines()
+    run([*command, "--details"])
+    assert brief[0].startswith("For a precision of 0.85") and len(brief) < 12
+    assert "Most confused" in capsys.readouterr().out
 
 
 def test_the_report_is_written(hard, tmp_path):

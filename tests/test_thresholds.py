@@ -59,7 +59,7 @@ def test_each_shortfall_has_its_reason():
 
 
 def test_small_classes_share_a_threshold_and_a_poor_class_abstains():
-    chosen = np.repeat(np.arange(12), [500, 500, *[20] * 10])
+    chosen = np.repeat(np.arange(12), [500, 500, *[25] * 10])
     credit = (chosen != 1) | (np.arange(len(chosen)) % 2 == 0)
     found = find(np.linspace(0.9, 0.1, len(chosen)), credit, chosen=chosen, per_class=True)
     assert [pool for pool, _ in found.outcomes] == [[0], [1], list(range(2, 13))]

@@ -27,9 +27,10 @@ def sampling_units(model: "Classifier", texts: Sequence[str], given: Iterable[An
     A much repeated text is drawn anew each time if the model's training data repeat themselves too. If they do
     not, it was more likely pasted or exported twice.
     """
-    if given is not None and len(given := list(given)) != len(texts):
-        raise DataError(f"There are {len(texts)} texts and {len(given)} groups. Give one for each text.")
-    grouping = group_texts(texts, None if given is None else number_groups(given))
+    numbers = None if given is None else number_groups(list(given))
+    if numbers is not None and len(numbers) != len(texts):
+        raise DataError(f"There are {len(texts)} texts and {len(numbers)} groups. Give one for each text.")
+    grouping = group_texts(texts, numbers)
     return without_stock_messages(grouping) if given is None and _repeat_share(model) else grouping.groups
 
 
@@ -43,15 +44,28 @@ def _repeat_share(model: "Classifier") -> float:
     return float(repeats["share"]) if repeats else 0.0
 
 
+def _usually_seen(model: "Classifier", texts: Sequence[str]) -> float:
+    """The share of the distinct texts that a fair sample would have in common with the training data.
+
+    The model knows the share of rows that repeat. The other rows are nearly all distinct.
+    """
+    if not (repeats := _repeat_share(model)):
+        return 0.0
+    rows = min(len(texts), sum(each["texts"] for each in model.info()["classes"]))
+    distinct = len(np.unique(group_texts(texts).templates))
+    return float(np.clip(1 - (1 - repeats) * rows / distinct, 0, repeats))
+
+
 def training_overlap(model: "Classifier", texts: Sequence[str], accuracy: float) -> str | None:
     """Says so if the model was trained on more of the texts than repeats in its data can explain."""
-    seen, usual, held_out = model.share_seen(texts), _repeat_share(model), model.info()["held_out"]
+    seen, held_out = model.share_seen(texts), model.info()["held_out"]
     if seen is not None:
-        repeats = f", where about {usual:.0%} of new texts would repeat one" if usual else ""
+        usual = _usually_seen(model, texts)
+        repeats = f", where repeats would explain {usual:.0%}" if usual else ""
         found = f"The model was trained on at least {seen:.0%} of these texts{repeats}."
         return found if seen > usual + constants.MOST_SEEN * (1 - usual) else None
     # A format 1 model has no sketch of its texts, but it makes far fewer mistakes on them.
-    if not held_out:
+    if not (held_out and held_out["texts"]):
         return None
     errors = 1 - wilson_interval(accuracy, len(texts))[0]
     usual_errors = 1 - wilson_interval(held_out["accuracy"], held_out["texts"])[1]
