@@ -46,6 +46,21 @@ def test_a_phrase_needs_two_texts_and_counts_each_once():
     assert telling_phrases(["", "?"], ["a", "b"]) == {"a": [], "b": []}
 
 
+def test_a_phrase_of_one_thread_is_not_quoted():
+    texts, labels = planted({"a": ["parcel"], "b": ["invoice"]}, FILLER.split())
+    ticket = "I am Zorbel Quintax and my password is marmalade forever"
+    thread = [ticket, f"Any news?\n> {ticket}", f"Still waiting\n> Any news?\n> > {ticket}"]
+    assert "zorbel" not in str(telling_phrases(texts + thread, labels + ["a"] * 3, 50)).casefold()
+    apart = [*texts, "ask Zorbel", "Zorbel knows"], [*labels, "a", "a"]
+    assert "Zorbel" in str(telling_phrases(*apart, 50))
+    assert "Zorbel" not in str(telling_phrases(*apart, 50, groups=[None] * len(texts) + [7, 7]))
+
+
+def test_initials_and_joined_words_stay_whole():
+    phrases = {"a": {"John F. Kennedy"}, "b": {"AT&T's e-mail"}}
+    assert mined(*planted(phrases, FILLER.split()), top=1) == phrases
+
+
 def test_real_names(shared):
     assert {"Tony Blair", "Michael Howard", "prime minister"} <= mined(*shared("bbc", "train"), top=12)["politics"]
 

@@ -4,12 +4,12 @@
 MOST_WORDS = 5
 # To save time, n-grams in fewer groups than this share of the smallest class are not counted.
 RAREST = 0.002
-# In scripts without spaces a token is a character. Longer n-grams are counted only to show their parts as fragments.
-MOST_CHARACTERS, LONGEST_GRAM = 8, 10
+# In scripts without spaces a token is a character.
+MOST_CHARACTERS = 8
 # An n-gram is a fragment if one longer phrase stands in this share of its groups.
 FRAGMENT_SHARE = 0.7
-# Wherever a phrase is split, its sides meet this much more than by chance, and in this share of the rarer one's uses.
-LEAST_LIFT, LEAST_BOND = 5, 0.1
+# Wherever a phrase is split, its sides meet in this share of the rarer one's uses.
+LEAST_BOND = 0.1
 # A function word makes up this share of all words. It spreads over the classes with this share of full entropy,
 # or else it is a listed stop word that no one class has this share of.
 FUNCTION_WORD_SHARE, FUNCTION_WORD_SPREAD, STOP_WORD_LEAN = 0.001, 0.9, 0.65
@@ -26,7 +26,8 @@ MOST_SEEN = 0.25
 # An audit lists two classes if they are taken for each other at this rate, and this many times.
 OVERLAP_ERROR, OVERLAP_MISTAKES = 0.2, 5
 
-# Drift is sought in these upper tails of the reference. The first is what counts as unfamiliar, or as unsure.
-TAILS = (0.05, 0.01, 0.2)
-# It is reported if at least this share of the texts comes from elsewhere, or this share of the answers has moved.
-LEAST_DRIFT, LEAST_CLASS_SHIFT = 0.03, 0.15
+# The signs of drift: a share of the reference, and what it must grow to. Below that, later samples of one source
+# often differ by more than noise.
+UNFAMILIAR, VERY_UNFAMILIAR, UNSURE, ODD_LENGTH = (0.05, 0.09), (0.01, 0.035), (0.05, 0.15), (0.02, 0.05)
+# The share of the answers that must have moved to other classes, and the standard errors that each sign must pass.
+LEAST_CLASS_SHIFT, DRIFT_ERRORS = 0.3, 2.5

@@ -1,5 +1,6 @@
 """Tells from unlabelled texts whether a model still fits them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from ftcc_core.model.held_answers import QUANTILES
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
+
+ROUNDING = 1e-3
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,13 @@ class Drift:
     n: int
     unfamiliar: Share
     unsure: Share
+    odd_length: Share
     confidence: Share
     """The mean confidence."""
     class_shift: float
     """The share of the answers that would have to change for the usual mix of classes (total variation distance)."""
+    class_shift_noise: float
+    """What that is, on the mean, between two samples of one source."""
     classes: list[ClassShift]
     """The largest change first."""
     new_phrases: list[TellingPhrase]
@@ -64,9 +70,11 @@ class Drift:
 class _Sample(NamedTuple):
     """What a model makes of some texts. Novelty and confidence are values at `QUANTILES`."""
 
-    count: float
+    size: float
     novelty: np.ndarray
     confidence: np.ndarray
+    lengths: Sequence[float]
+    """The shortest and the longest that are usual."""
     shares: np.ndarray
 
 
@@ -75,19 +83,27 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
     texts = as_texts(texts)
     usual = _held_out(model) if reference is None else _measured(model, as_texts(reference))[0]
     now, novelty, confidence, answers = _measured(model, texts)
-    unfamiliar, unfamiliar_excess = _tail(novelty, usual.novelty, QUANTILES, now.count, usual.count)
-    unsure, unsure_excess = _tail(-confidence, -usual.confidence[::-1], 1 - QUANTILES[::-1], now.count, usual.count)
-    shift = float(np.abs(now.shares - usual.shares).sum() / 2)
-    # What two samples of the same texts differ by, on the mean.
-    noise = float(np.sqrt(usual.shares * (1 - usual.shares) * (1 / now.count + 1 / usual.count) / (2 * np.pi)).sum())
+    lengths = np.array([*map(len, texts)])
 
-    reasons = []
-    if unfamiliar_excess > constants.LEAST_DRIFT:
-        reasons.append(f"At least {unfamiliar_excess:.0%} of the texts are unlike those that the model knows.")
-    if unsure_excess > constants.LEAST_DRIFT:
-        reasons.append(f"Confidence is lower than usual on at least {unsure_excess:.0%} of the texts.")
-    if shift - 2 * noise > constants.LEAST_CLASS_SHIFT:
-        reasons.append(f"The mix of classes has moved by {shift:.0%} of the answers.")
+    def sign(marked: np.ndarray, levels: tuple[float, float]) -> tuple[Share, bool]:
+        share = Share(float(marked.mean()), levels[0])
+        return share, share.now >= levels[1] and _beyond_noise(share, now.size, usual.size)
+
+    def stranger_than(tail: float) -> np.ndarray:
+        return novelty > _quantile(usual.novelty, 1 - tail, 1)
+
+    unfamiliar, many_unfamiliar = sign(stranger_than(constants.UNFAMILIAR[0]), constants.UNFAMILIAR)
+    _, some_very_unfamiliar = sign(stranger_than(constants.VERY_UNFAMILIAR[0]), constants.VERY_UNFAMILIAR)
+    unsure, many_unsure = sign(confidence < _quantile(usual.confidence, constants.UNSURE[0], -1), constants.UNSURE)
+    odd_length, many_odd = sign((lengths < usual.lengths[0]) | (lengths > usual.lengths[1]), constants.ODD_LENGTH)
+    shift, noise, has_shifted = _class_shift(now, usual)
+    signs = [
+        (many_unfamiliar or some_very_unfamiliar, _sentence(unfamiliar, "texts are unfamiliar")),
+        (many_unsure, _sentence(unsure, "answers have a low confidence")),
+        (many_odd, _sentence(odd_length, "texts are unusually short or long")),
+        (has_shifted, f"The mix of classes has moved by {shift:.0%} of the answers."),
+    ]
+    reasons = [sentence for found, sentence in signs if found]
 
     classes = list(map(ClassShift, model.classes_.tolist(), now.shares.tolist(), usual.shares.tolist()))
     strange_first = np.argsort(-novelty, kind="stable")
@@ -99,8 +115,10 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
         n=len(texts),
         unfamiliar=unfamiliar,
         unsure=unsure,
+        odd_length=odd_length,
         confidence=Share(float(confidence.mean()), float(np.trapezoid(usual.confidence, QUANTILES))),
         class_shift=shift,
+        class_shift_noise=noise,
         classes=sorted(classes, key=lambda each: -abs(each.now - each.usual)),
         new_phrases=_new_phrases(texts, strange, top),
         strangest=[StrangeText(r, texts[r], answers[r], float(confidence[r])) for r in strange[:top].tolist()],
@@ -108,16 +126,15 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
 
 
 def _held_out(model: "Classifier") -> _Sample:
-    info = model.info()
-    held_out = info["held_out"] or {}
+    held_out = model.info()["held_out"] or {}
     if not held_out.get("novelty"):
         raise ModelError(
             "The model has no record of what its held-out texts were like. Give --reference: texts that it fits "
             "and was not trained on. Or train it again."
         )
-    shares = np.array(held_out.get("answers") or [each["texts"] for each in info["classes"]])
+    novelty, confidence, shares = (np.array(held_out[name]) for name in ("novelty", "confidence", "answers"))
     count = held_out["texts"] + (held_out["repeats"] or {"texts": 0})["texts"]
-    return _Sample(count, np.array(held_out["novelty"]), np.array(held_out["confidence"]), shares / shares.sum())
+    return _Sample(count, novelty, confidence, held_out.get("length", [0, np.inf]), shares / shares.sum())
 
 
 def _measured(model: "Classifier", texts: Sequence[str]) -> tuple[_Sample, np.ndarray, np.ndarray, list[Any]]:
@@ -128,22 +145,35 @@ def _measured(model: "Classifier", texts: Sequence[str]) -> tuple[_Sample, np.nd
     counts = Counter([top[0][0] for top in answers.top] if answers.top else answers.labels)
     shares = np.array([counts[label] for label in model.classes_.tolist()]) / len(texts)
     independent = len(texts) ** 2 / float((np.bincount(sampling_units(model, texts)) ** 2).sum())
-    sample = _Sample(independent, np.quantile(novelty, QUANTILES), np.quantile(answers.confidence, QUANTILES), shares)
+    lengths = np.quantile([*map(len, texts)], [constants.ODD_LENGTH[0] / 2, 1 - constants.ODD_LENGTH[0] / 2]).tolist()
+    quantiles = np.quantile([novelty, answers.confidence], QUANTILES, axis=1)
+    sample = _Sample(independent, quantiles[:, 0], quantiles[:, 1], lengths, shares)
     return sample, novelty, answers.confidence, answers.labels
 
 
-def _tail(
-    values: np.ndarray, usual: np.ndarray, levels: np.ndarray, count: float, usual_count: float
-) -> tuple[Share, float]:
-    """The share of `values` that are unusually high, and a lower bound on the share that come from elsewhere."""
-    shares, excess = [], 0.0
-    for tail in constants.TAILS:
-        edge = np.interp(1 - tail, levels, usual)
-        shares.append(Share(float((values > edge + 1e-3 * abs(edge)).mean()), tail))
-        # Both are samples. Their errors add in squares, as in Newcombe's interval for a difference.
-        low, high = wilson_interval(shares[-1].now, count)[0], wilson_interval(tail, usual_count)[1]
-        excess = max(excess, (shares[-1].now - tail - np.hypot(shares[-1].now - low, high - tail)) / (1 - tail))
-    return shares[0], float(excess)
+def _quantile(values: np.ndarray, level: float, outwards: int) -> float:
+    """A model's quantiles are rounded. Moved outwards, one still holds the many texts that may tie with it."""
+    value = float(np.interp(level, QUANTILES, values))
+    return value + outwards * ROUNDING * abs(value)
+
+
+def _beyond_noise(share: Share, size: float, usual_size: float) -> bool:
+    """Both shares are of samples, so their errors add in squares, as in Newcombe's interval for a difference."""
+    low = wilson_interval(share.now, size, constants.DRIFT_ERRORS)[0]
+    high = wilson_interval(share.usual, usual_size, constants.DRIFT_ERRORS)[1]
+    return share.now - share.usual > math.hypot(share.now - low, high - share.usual)
+
+
+def _class_shift(now: _Sample, usual: _Sample) -> tuple[float, float, bool]:
+    """The total variation distance, its mean by chance, and whether what lies beyond chance is large."""
+    shift, variance = float(np.abs(now.shares - usual.shares).sum() / 2), 1 / now.size + 1 / usual.size
+    noise = float(np.sqrt(usual.shares * (1 - usual.shares) * variance / (2 * math.pi)).sum())
+    most_noise = noise + constants.DRIFT_ERRORS * math.sqrt(variance) / 2
+    return shift, noise, shift > math.hypot(most_noise, constants.LEAST_CLASS_SHIFT)
+
+
+def _sentence(share: Share, what: str) -> str:
+    return f"{share.now:.0%} of the {what}, where {share.usual:.0%} is usual."
 
 
 def _new_phrases(texts: Sequence[str], strange: np.ndarray, top: int) -> list[TellingPhrase]:

@@ -41,7 +41,8 @@ def telling_phrases(
         corpus = as_corpus(texts, labels, groups)
         counter = GramCounter(corpus)
         sizes = _groups_by_class(corpus)
-        levels = counter.repeated(constants.LONGEST_GRAM, max(2, int(constants.RAREST * sizes[0].min())))
+        # The longest n-grams are counted only to show their parts to be fragments.
+        levels = counter.repeated(constants.MOST_CHARACTERS + 2, max(2, int(constants.RAREST * sizes[0].min())))
         whole = _whole_phrases(counter, levels, _function_words(counter, levels[0]))
         found = [_candidates(counter, grams, wanted, sizes) for grams, wanted in zip(levels, whole, strict=True)]
     table = np.concatenate(found, axis=1)
@@ -117,7 +118,6 @@ def _is_collocation(levels: list[Grams], grams: Grams) -> np.ndarray:
         head, tail = shorter.head[head], shorter.tail[tail]
     bound = np.ones(len(grams.uses), bool)
     for left, right in zip(heads, reversed(tails), strict=True):
-        bound &= grams.uses >= constants.LEAST_LIFT * left * (right / levels[0].uses.sum())
         bound &= grams.uses >= constants.LEAST_BOND * np.minimum(left, right)
     return bound
 
