@@ -165,6 +165,14 @@ def test_the_cache_serves_only_the_same_data_and_stop_words(demo, folder):
     assert row(demo, "the").accuracy == first.accuracy
 
 
+def test_few_labels_a_class_score_less_and_count_each_test_text_once(folder, capsys):
+    rows = []
+    for options in ([], ["--per-class", "2", "--draws", "2"]):
+        assert run(["bench", "t.csv", "-c", "phrase", "--json", *options]) == 0
+        rows += json.loads(capsys.readouterr().out)
+    assert rows[0]["n"] == rows[1]["n"] and rows[0]["accuracy"] > rows[1]["accuracy"] + 0.1
+
+
 def test_outputs_keep_names_as_text(folder):
     name = "=1+`<b>|*x*[y](z).csv"
     (folder / name).write_text(TICKETS.read_text() + "odd one,<img src=x> www.example.com *a*\n")
@@ -255,7 +263,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(caplog):
         return [(row.model, row.n, row.accuracy, row.ece, row.model_bytes) for row in rows]
 
     def search(scheduler):
-        found = tune(*make_texts(5), seconds=3000, scheduler=scheduler)
+        found = tune(*make_texts(5), members="lz4", seconds=3000, scheduler=scheduler)
         return found.model.to_bytes(), [(trial.row.model, trial.folds, trial.gain) for trial in found.trials]
 
     caplog.set_level(logging.INFO, "ftcc")

@@ -6,10 +6,12 @@ import subprocess
 import sys
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from conftest import make_texts
 from ftcc_core import DataError, Dataset, OptionError, load_dataset
 
 LETTERS = [f"text {n}" for n in range(100)], ["a"] * 80 + ["b"] * 20
@@ -42,6 +44,36 @@ def test_copies_of_a_text_never_straddle_a_split(rows, how):
     dataset = Dataset.cut("d", [form.format(n) for n, form, _ in rows], [label for *_, label in rows], **how)
     for train, test in dataset.splits:
         assert not {text.split()[1] for text in train.texts} & {text.split()[1] for text in test.texts}
+
+
+@pytest.mark.parametrize("how", [{}, {"folds": 3}, {"in_order": True}, {"folds": 2, "times": range(120)}])
+def test_a_quoting_reply_and_a_named_thread_stay_with_their_first_message(how):
+    texts, labels = make_texts(20)
+    replies = [f"Any news on this?\n> {text}" for text in texts]
+    rows = [row for pair in zip(texts, replies, strict=True) for row in pair]
+    threads = {text: row // 4 for row, text in enumerate(rows)}
+    for groups, unit in ((None, {text: row // 2 for row, text in enumerate(rows)}), ([*threads.values()], threads)):
+        for train, test in Dataset.cut("d", rows, np.repeat(labels, 2), groups=groups, **how).splits:
+            assert not {unit[text] for text in train.texts} & {unit[text] for text in test.texts}
+
+
+def test_a_time_column_tests_on_the_newest(tmp_path):
+    days = [(7 * n) % 30 + 1 for n in range(30)]
+    lines = [f"day {day},{'ab'[day % 2]},2024-03-{day:02}" for day in days]
+    (tmp_path / "d.csv").write_text("\n".join(["text,label,created", *lines]))
+    assert sorted(load_dataset(tmp_path / "d.csv", time="created").tested.texts) == [f"day {n}" for n in range(25, 31)]
+    for train, test in load_dataset(tmp_path / "d.csv", time="created", folds=3).splits:
+        assert len(test.texts) == 5
+        assert max(int(text[4:]) for text in train.texts) < min(int(text[4:]) for text in test.texts)
+
+
+def test_few_labels_are_drawn_from_each_class():
+    whole = Dataset.cut("d", *LETTERS)
+    few = whole.with_few_labels(3, draws=4)
+    assert [Counter(train.labels) for train, _ in few.splits] == [{"a": 3, "b": 3}] * 4
+    assert len({tuple(train.texts) for train, _ in few.splits}) == 4
+    assert all(test == whole.tested for _, test in few.splits)
+    assert "tested on 20 texts" in few.summary
 
 
 def test_file_order_tests_on_the_latest_new_texts():

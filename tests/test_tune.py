@@ -48,6 +48,24 @@ def test_a_better_candidate_wins_and_the_printed_line_rebuilds_it(tmp_path, caps
     assert model.read_bytes() == tuned
 
 
+def test_a_codec_that_would_win_is_not_tried_unasked():
+    found = tune(*spaced_texts(80, 0), seconds=AMPLE)
+    assert {member.partition(":")[0] for member in found.model.members} == {"phrase"}
+
+
+def test_time_takes_seconds_and_a_column_and_the_line_keeps_the_columns(tickets, tmp_path, capsys):
+    data, model = tmp_path / "data.csv", tmp_path / "m.ftcc"
+    rows = [(text, label, row // 2, row) for row, (text, label) in enumerate(zip(*tickets, strict=True))]
+    with data.open("w", newline="") as file:
+        csv.writer(file).writerows([("text", "label", "thread", "created"), *rows])
+    command = ["tune", str(data), "-o", str(model), "--group", "thread", "--time", "created", "--time", str(AMPLE)]
+    assert run(command) == 0
+    tuned, line = model.read_bytes(), capsys.readouterr().out.splitlines()[-1]
+    assert "--group thread --time created" in line
+    assert run(shlex.split(line)[1:]) == 0 and model.read_bytes() == tuned
+    assert run([*command, "--time", "5"]) == 1
+
+
 def test_a_candidate_that_cannot_finish_is_stopped(tickets, own_plugins, monkeypatch):
     """The clock is the test's own: each call to `slow` moves it on."""
     now = [time.time()]

@@ -22,6 +22,9 @@ from ftcc_core.tables.labels import match_labels
 
 TEST_SHARE = 0.2
 
+# Which rows train, and which test.
+Masks = tuple[np.ndarray, np.ndarray]
+
 
 class Labelled(NamedTuple):
     texts: list[str]
@@ -62,7 +65,7 @@ def sample_rows(count: int, most: int | None, seed: int = 0) -> np.ndarray:
     return np.sort(np.random.default_rng(seed).permutation(count)[:most])
 
 
-def _random_parts(corpus: Corpus, test_share: float, folds: int | None, seed: int) -> list[tuple[np.ndarray, ...]]:
+def _random_parts(corpus: Corpus, test_share: float, folds: int | None, seed: int) -> list[Masks]:
     place = dealing_order(corpus, seed)
     if folds is None:
         tests = [np.floor((place + 1) * test_share) > np.floor(place * test_share)]
@@ -71,7 +74,7 @@ def _random_parts(corpus: Corpus, test_share: float, folds: int | None, seed: in
     return [(~test, test) for test in tests]
 
 
-def _latest_parts(corpus: Corpus, test_share: float, folds: int | None) -> tuple[list[tuple[np.ndarray, ...]], int]:
+def _latest_parts(corpus: Corpus, test_share: float, folds: int | None) -> tuple[list[Masks], int]:
     """Training and test masks, the latest first, and how many rows were left out as near copies of earlier ones.
 
     Several folds are successive periods of the later half, each trained on all that came before.

@@ -38,7 +38,9 @@ def evaluate(
     as_json: JsonFlag = False,
     top: Annotated[
         int | None,
-        typer.Option(metavar="K", min=0, help="How many rows each list shows. [default: 5; 10 with --json or --details]"),
+        typer.Option(
+            metavar="K", min=0, help="How many rows each list shows. [default: 5; 10 with --json or --details]"
+        ),
     ] = None,
     details: Details = False,
     precision: Annotated[

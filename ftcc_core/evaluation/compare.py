@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ftcc_core.data.groups import first_rows
 from ftcc_core.data.inputs import as_labels, as_texts
 from ftcc_core.errors import FtccWarning
 from ftcc_core.evaluation import metrics
@@ -99,13 +100,15 @@ def compare(
     same rows as the old model reads them, if it takes other columns.
     """
     texts = as_texts(texts)
-    labels, _ = as_labels(labels, len(texts))
+    labels, groups = as_labels(labels, len(texts))[0], None if groups is None else list(groups)
     before, after = Marked.of(old, texts if old_texts is None else old_texts, labels), Marked.of(new, texts, labels)
     truth, answers = after.labels, after.predicted
     earlier = match_labels(before.predicted, [*new.classes_.tolist(), *_distinct(truth)])
     old_scores, new_scores = metrics.score(truth, earlier), metrics.score(truth, answers)
     differences = metrics.is_right(truth, answers) * 1 - metrics.is_right(truth, earlier)
     units, changed = sampling_units(new, texts, groups), np.flatnonzero(~metrics.is_right(earlier, answers))
+    if old_texts is not None:  # Rows are near copies only if they are so in both readings.
+        units = first_rows(units * len(units) + sampling_units(old, before.texts, groups))
     gain, radius = float(differences.mean()), Z_95 * standard_error(differences, units)
     p_value = paired_test(differences, units)
     effects: dict[int, Any] = {-1: "broken", 0: "still wrong", 1: "fixed"}

@@ -97,7 +97,7 @@ def fewest_answers(precision: float) -> float:
 
 
 def _critical_value(answers: float, precision: float) -> float:
-    """The z-score that the best of all thresholds passes by luck with chance `RISK` (Miller and Siegmund, 1982)."""
+    """The z-score that the best of all thresholds passes by luck with chance `RISK` (Miller and Siegmund)."""
     normal, looks = NormalDist(), math.log(max(answers / fewest_answers(precision), 1))
     z = normal.inv_cdf(1 - RISK)
     while normal.cdf(-z) + z * normal.pdf(z) * looks / 2 > RISK + 1e-9:
