@@ -7,7 +7,7 @@ import numpy as np
 
 from ftcc_core.members.member import Member
 from ftcc_core.support.logistic import softmax
-from ftcc_core.voting import decision
+from ftcc_core.voting import combining
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.weights import Vote, fixed_vote
 
@@ -28,7 +28,7 @@ class Cascade(NamedTuple):
     def shortlists(self, sizes: np.ndarray, table: np.ndarray) -> np.ndarray:
         """From the first member's sizes, the classes that the others must size: texts × classes."""
         listed = np.empty(sizes.shape, bool)
-        decision.shortlists(np.ascontiguousarray(sizes), table[self.first], np.array(self, np.float64), listed)
+        combining.shortlists(np.ascontiguousarray(sizes), table[self.first], np.array(self, np.float64), listed)
         return listed
 
 
