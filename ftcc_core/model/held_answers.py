@@ -54,6 +54,8 @@ class HeldAnswers(NamedTuple):
         repeats = {**figures(is_repeat), "share": round(self.corpus.repeat_share, 4)} if is_repeat.any() else None
         spread = {"confidence": quantiles(self.confidence), "novelty": quantiles(self.novelty)}
         answers = (np.bincount(self.best[mixed], minlength=len(self.corpus.names)) / len(mixed)).round(4).tolist()
+        lengths = np.array([*map(len, self.corpus.held_texts)])[mixed]
+        spread["length"] = [float(f"{length:.3g}") for length in np.quantile(lengths, [0.01, 0.99])]
         return {**figures(~is_repeat), "repeats": repeats, "answers": answers, **spread}
 
     def promise(self, precision: float, per_class: bool) -> Promise:

@@ -13,7 +13,8 @@ def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
     rule["profile"] = [*rule.pop("familiar"), UNBOUNDED, 1.0, 1.0]
     rule["calibration"], rule["confidence_offsets"] = None, [0.0] * len(rule["counts"])
     held_out = (
-        header["held_out"] and dict.fromkeys(["repeats", "answers", "confidence", "novelty"]) | header["held_out"]
+        header["held_out"]
+        and dict.fromkeys(["repeats", "answers", "confidence", "novelty", "length"]) | header["held_out"]
     )
     settings = header.get("settings", {}) | {"precision": None, "teacher": None, "columns": None}
     members = [{**member, "files": []} for member in header["members"]]

@@ -96,7 +96,9 @@ def _held_out_from(state: dict[str, Any], classes: int) -> dict[str, Any]:
         )
 
     repeats = {**figures(state["repeats"]), "share": float(state["repeats"]["share"])} if state["repeats"] else None
-    spread = {name: numbers(name, len(QUANTILES)) for name in ("confidence", "novelty")}
+    spread = {name: numbers(name, len(QUANTILES)) for name in ("confidence", "novelty")} | {
+        "length": numbers("length", 2)
+    }
     return {**figures(state), "repeats": repeats, "answers": numbers("answers", classes), **spread}
 
 
