@@ -9,7 +9,7 @@ from ftcc_core.data.constants import EXACT_SHINGLES, MOST_TEXTS_A_RARE_SHINGLE, 
 from ftcc_core.data.shingles import Hashes, hash_texts
 from ftcc_core.native.kernels import kernel, step
 
-# A text is sought in others by this many of its shingles, the rarest of each quarter.
+# A text is sought in others by up to this many of its shingles, the rarest of each part.
 ANCHORS = 4
 FEWEST_SHINGLES, MOST_COUNTED, MOST_COUNTER_BITS = 3, 255, 26
 # Near copies in more of the given groups than this are a stock text, such as "Thanks!", and do not join those groups.
@@ -52,26 +52,28 @@ def first_rows(keys: np.ndarray) -> np.ndarray:
     return first
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def _choose_anchors(rows: np.ndarray, hashes: Hashes, rare: int, search: _Search) -> None:
     """Only for the texts that share enough of their shingles to lie within another."""
-    shingles, counts, mask = hashes.shingles, search.counts, len(search.counts) - 1
+    shingles, counts, mask = hashes.shingles, search.counts, np.uint32(len(search.counts) - 1)
     for text in rows:
-        for at in range(hashes.bounds[text], hashes.bounds[text + 1]):
-            counts[np.uint32(shingles[at] & mask)] += counts[np.uint32(shingles[at] & mask)] < MOST_COUNTED
+        for at in range(np.uint64(hashes.bounds[text]), np.uint64(hashes.bounds[text + 1])):
+            counts[shingles[at] & mask] += counts[shingles[at] & mask] < MOST_COUNTED
     for text in rows:
         start, length, judged, alone = hashes.bounds[text], hashes.bounds[text + 1] - hashes.bounds[text], 0, 0
-        for at in range(start, start + length):
-            count = counts[np.uint32(shingles[at] & mask)]
-            judged, alone = judged + (count <= rare), alone + (count == 1)
+        for at in range(np.uint64(start), np.uint64(start + length)):
+            judged, alone = judged + (counts[shingles[at] & mask] <= rare), alone + (counts[shingles[at] & mask] == 1)
+            if alone * SHINGLES_A_MISS > length:
+                break
         # A text of common shingles, as the first of a long thread is, must lie wholly within another.
         search.limits[text] = rare if judged >= FEWEST_SHINGLES else MOST_COUNTED
         search.misses[text] = max(judged - EXACT_SHINGLES, 0) // SHINGLES_A_MISS
         if length < FEWEST_SHINGLES or alone > search.misses[text]:
             continue
-        for part in range(ANCHORS):
+        parts = min(search.misses[text] + 1, ANCHORS)
+        for part in range(parts):
             least, anchor = search.limits[text] + 1, ANCHORS * text + part
-            for at in range(start + length * part // ANCHORS, start + length * (part + 1) // ANCHORS):
+            for at in range(start + length * part // parts, start + length * (part + 1) // parts):
                 if 1 < counts[shingles[at] & mask] < least:
                     least, search.anchors[anchor] = counts[shingles[at] & mask], shingles[at]
             if least <= search.limits[text]:
@@ -97,13 +99,13 @@ def _lies_within(text: int, hashes: Hashes, search: _Search, mask: int) -> bool:
     return missing <= search.misses[text]
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def _find_containers(rows: np.ndarray, hashes: Hashes, rare: int, search: _Search, pairs: np.ndarray) -> int:
     """Lists (text, container) pairs, and returns their number. An anchor is tried in at most `rare` containers."""
     found = 0
     for container in rows:
         start, end, mask = hashes.bounds[container], hashes.bounds[container + 1], 0
-        for at in range(start, end):
+        for at in range(np.uint64(start), np.uint64(end)):
             slot = np.uint32(hashes.shingles[at] & len(search.heads) - 1)
             link, before = search.heads[slot], -1
             while link:
@@ -157,7 +159,7 @@ def _contained_pairs(hashes: Hashes, rows: np.ndarray) -> np.ndarray:
     return pairs[: _find_containers(rows, hashes, rare, search, pairs)]
 
 
-def _joined(first: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def connected(first: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """The connected components of the sets in `first` and the `pairs` of rows, by hooking and pointer jumping."""
     while len(pairs := np.sort(first[pairs], axis=1).compress(first[pairs[:, 0]] != first[pairs[:, 1]], axis=0)):
         first = first.copy()
@@ -171,12 +173,12 @@ def group_texts(texts: Sequence[str], given: np.ndarray | None = None) -> Groupi
     """`given` names, for each row, the first row of the group that the caller knows it to be in."""
     hashes, rows = hash_texts(texts), np.arange(len(texts))
     copies, templates = first_rows(hashes.exact), first_rows(hashes.templates)
-    templates = _joined(templates, np.column_stack([rows, copies]))
+    templates = connected(templates, np.column_stack([rows, copies]))
     distinct = rows[copies == rows]
-    groups = _joined(templates, _contained_pairs(hashes, distinct[np.argsort(hashes.exact[distinct])]))
+    groups = connected(templates, _contained_pairs(hashes, distinct[np.argsort(hashes.exact[distinct])]))
     if given is not None:
         spans = np.bincount(np.unique(groups * len(rows) + given) // len(rows), minlength=len(rows))
-        groups = _joined(given, np.column_stack([rows, groups])[spans[groups] <= MOST_JOINED])
+        groups = connected(given, np.column_stack([rows, groups])[spans[groups] <= MOST_JOINED])
     return Grouping(copies, templates, groups, hashes.templates)
 
 

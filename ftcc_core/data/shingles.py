@@ -9,15 +9,16 @@ import numpy as np
 from numpy import uint64
 
 from ftcc_core.data.constants import TEMPLATE_WORDS
-from ftcc_core.native.kernels import kernel
+from ftcc_core.native.kernels import kernel, step
 from ftcc_core.native.strings import pointer, string_at, strings
 
 # Flags above a character's folded code. A script without spaces is cut into words at the letters marked CUT.
 LETTER, DIGIT, STOP, CUT, CODE = 1 << 16, 1 << 17, 1 << 18, 1 << 19, 0xFFFF
+LETTER_BIT, CUT_BIT = uint64(16), uint64(19)
 SENTENCE_ENDS = "\n.?!:>。।؟"
 # Below the first lie the scripts with spaces; from the second on there is nothing to fold but width.
 FIRST_UNSPACED, FIRST_CASELESS, FULL_WIDTH = 0x0E00, 0x3040, range(0xFF00, 0xFF60)
-MIX, ZERO, HALF = uint64(0x9E3779B97F4A7C15), uint64(0), uint64(32)
+MIX, ZERO, ONE, HALF = uint64(0x9E3779B97F4A7C15), uint64(0), uint64(1), uint64(32)
 
 
 class Hashes(NamedTuple):
@@ -48,49 +49,63 @@ def _table(only_ascii: bool) -> np.ndarray:
     return table
 
 
-@kernel(_nrt=False)
-def _hash_each(holder: int, table: np.ndarray, hashes: Hashes) -> None:
-    count = 0
+@step
+def _read_words(holder: int, text: int, table: np.ndarray, words: np.ndarray) -> tuple[uint64, uint64]:
+    """Lists each word's hash, with its flags and those of what came before it. No branch depends on the text.
+
+    Returns their number, and a sum of all characters, which tells apart texts that differ in punctuation.
+    """
+    address, length, width = string_at(holder, text)
+    count = word = flags = before = total = ZERO
+    for place in range(length):
+        if width == 1:
+            entry = uint64(table[pointer(address, np.uint8)[place]])
+        elif width == 2:
+            entry = uint64(table[pointer(address, np.uint16)[place]])
+        else:
+            character = pointer(address, np.uint32)[place]
+            entry = uint64(table[character if character <= CODE else character & 0x3FFF | 0x8000])  # As ideographs.
+        words[count] = word << HALF | flags
+        # All bits are set, or none.
+        is_letter, is_ignored = ZERO - (entry >> LETTER_BIT & ONE), ZERO - uint64(entry == LETTER)
+        ends = ZERO - (before >> LETTER_BIT & ONE) & ~is_ignored & (~is_letter | ZERO - (before >> CUT_BIT & ONE))
+        count, total = count - ends, total + (entry & uint64(CODE)) * (entry & uint64(CODE))
+        word &= ~ends
+        word += ((word << uint64(9)) + (word << uint64(4)) + (entry & uint64(CODE))) & is_letter & ~is_ignored
+        flags, before = flags & ~ends | entry, before & is_ignored | entry & ~is_ignored
+    words[count] = word << HALF | flags
+    return count + (before >> LETTER_BIT & ONE), total
+
+
+@kernel(_nrt=False, unroll=False)
+def _hash_each(holder: int, table: np.ndarray, words: np.ndarray, hashes: Hashes) -> None:
+    shingles, filled = hashes.shingles, ZERO
     for text in range(len(hashes.exact)):
-        address, length, width = string_at(holder, text)
-        exact = template = word = previous = earlier = ZERO
-        flags = plain_words = 0
-        for place in range(length + 1):
-            if place == length:
-                character = np.uint32(ord("\n"))
-            elif width == 1:
-                character = np.uint32(pointer(address, np.uint8)[place])
-            elif width == 2:
-                character = np.uint32(pointer(address, np.uint16)[place])
-            else:
-                character = pointer(address, np.uint32)[place]
-                character = character if character <= CODE else np.uint32(character & 0x3FFF | 0x8000)  # As ideographs.
-            entry = table[character]
-            code = uint64(entry & CODE)
-            exact = (exact + code) * MIX if code else exact
-            if entry & LETTER:
-                word, flags = (word + code) * MIX if code else word, flags | entry
-                if not entry & CUT:
-                    continue
-            if word:
-                template = (template + (MIX if flags & DIGIT else word)) * MIX
-                plain_words += not flags & DIGIT
-                hashes.shingles[count] = ((earlier * MIX + previous) * MIX + word) * MIX >> HALF
-                count += previous != 0
-                earlier, previous, word, flags = previous, word ^ word >> HALF, ZERO, 0
-            if entry & STOP and previous:  # A sentence's start and end count as words.
-                hashes.shingles[count] = (earlier * MIX + previous) * MIX * MIX >> HALF
-                count += 1
+        count, exact = _read_words(holder, text, table, words)
+        template = previous = earlier = plain_words = ZERO
+        words[count] = STOP
+        for at in range(count):
+            word, is_plain = (words[at] >> HALF) + ONE, words[at] & uint64(DIGIT) == ZERO
+            exact, template = (exact + word) * MIX, (template + (word if is_plain else ONE)) * MIX
+            plain_words += uint64(is_plain)
+            pair = (previous + word) * MIX
+            shingles[filled] = (earlier + pair) * MIX >> HALF
+            filled += uint64(previous != ZERO)
+            earlier, previous = previous * MIX * MIX * MIX, word * MIX
+            if words[at + ONE] & uint64(STOP):  # A sentence's start and end count as words.
+                shingles[filled] = pair * pair >> HALF
+                filled += ONE
                 earlier = previous = ZERO
-        hashes.exact[text], hashes.bounds[text + 1] = exact, count
+        hashes.exact[text], hashes.bounds[text + 1] = exact, filled
         hashes.templates[text] = template if plain_words >= TEMPLATE_WORDS else exact
 
 
 def hash_texts(texts: Sequence[str]) -> Hashes:
-    held, count = strings(texts), len(texts)
-    room = np.empty(sum(map(len, texts)) + 2 * count + 1, np.uint32)  # Most of it is never touched, and so never held.
+    held, count, lengths = strings(texts), len(texts), [*map(len, texts)]
+    room = np.empty(sum(lengths) + 1, np.uint32)  # Most of it is never touched, and so never held.
     hashes = Hashes(np.empty(count, uint64), np.empty(count, uint64), np.zeros(count + 1, np.int64), room)
-    _hash_each(id(held), _table(all(map(str.isascii, texts))), hashes)
+    words = np.empty(max(lengths, default=0) + 1, uint64)
+    _hash_each(id(held), _table(all(map(str.isascii, texts))), words, hashes)
     return hashes
 
 

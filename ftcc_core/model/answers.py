@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -100,10 +100,6 @@ def band_edges(bands: Any) -> list[float] | None:
     return edges
 
 
-def _in_runs(items: list[Any], bounds: Sequence[int]) -> list[Any]:
-    return list(map(items.__getitem__, map(slice, bounds, bounds[1:])))
-
-
 def _most_probable(probabilities: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each text's best classes and their probabilities. Of equal ones, the earlier comes first."""
     if count > MOST_INSERTED:
@@ -136,7 +132,8 @@ class Policy:
         fallback = self.fallback
         if rule.multi_label:
             rows, classes = np.nonzero(rule.given(best, probabilities, self.offsets))
-            labels = _in_runs(names[classes].tolist(), np.searchsorted(rows, np.arange(len(best) + 1)).tolist())
+            flat, bounds = names[classes].tolist(), np.searchsorted(rows, np.arange(len(best) + 1)).tolist()
+            labels = [flat[start:end] for start, end in pairwise(bounds)]
         else:
             labels = names[best].tolist()
         if self.floors is not None:
@@ -145,8 +142,9 @@ class Policy:
         columns = Decisions(labels=labels, confidence=confidence)
         if self.top:
             order, tops = _most_probable(probabilities, min(self.top, len(names)))
-            pairs = list(zip(names[order.ravel()].tolist(), tops.ravel().tolist(), strict=True))
-            columns["top"] = _in_runs(pairs, range(0, len(pairs) + 1, order.shape[1]))
+            pairs = np.empty(order.shape, [("label", object), ("probability", np.float64)])
+            pairs["label"], pairs["probability"] = names[order], tops
+            columns["top"] = pairs.tolist()
         if self.bands is not None:
             columns["bands"] = np.searchsorted(self.bands, confidence, "right")
         return columns

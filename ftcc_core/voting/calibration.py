@@ -118,24 +118,24 @@ def _fit_scale(held: HeldOut) -> np.ndarray:
 
 
 def _fit_tails(rule: Rule, scores: np.ndarray, held: HeldOut) -> Rule:
-    """The sharpness and the tail with which the top probability best foretells whether the answer is right."""
-    right = held.truth[np.arange(len(scores)), scores.argmax(axis=1)]
-    targets = right + (0.5 - right) / (len(right) + 2)
+    """The sharpness and the tail with which the top probability best predicts whether the answer is right."""
+    is_right = held.truth[np.arange(len(scores)), scores.argmax(axis=1)]
+    targets = is_right + (0.5 - is_right) / (len(is_right) + 2)
     settings, room, tops = rule.settings.copy(), np.empty(scores.shape[1]), np.empty(len(scores))
 
-    def loss(sharpness: float, squarings: int) -> tuple[float, float, int]:
+    def loss(sharpness: float, squarings: int) -> float:
         settings[[decision.SHARPNESS, decision.SQUARINGS]] = sharpness, squarings
         decision.top_probabilities(scores, settings, room, tops)
-        return -(held.weights * (targets * np.log(tops) + (1 - targets) * np.log1p(-tops))).sum(), sharpness, squarings
+        return -(held.weights * (targets * np.log(tops) + (1 - targets) * np.log1p(-tops))).sum()
 
-    def best_for(squarings: int) -> tuple[float, float, int]:
-        best = loss(1.5, squarings)
-        for halving in range(5):
-            factor = 2 ** (0.5**halving)
-            best = min(best, loss(best[1] * factor, squarings), loss(best[1] / factor, squarings))
-        return best
-
-    _, sharpness, squarings = min(map(best_for, (1, 2, 3, 4, decision.MOST_SQUARINGS)))
+    # From a softmax to ever heavier tails, while they help. Each sharpness is a parabola's vertex near the last.
+    least, sharpness, squarings = np.inf, 1.0, decision.MOST_SQUARINGS
+    for tail in (decision.MOST_SQUARINGS, 4, 3, 2, 1):
+        left, middle, right = (loss(sharpness * 1.5**side, tail) for side in (-1, 0, 1))
+        trial = sharpness * 1.5 ** np.clip((left - right) / max(2 * (left - 2 * middle + right), 1e-9), -2, 2)
+        if (found := loss(trial, tail)) >= least:
+            break
+        least, sharpness, squarings = found, float(trial), tail
     return replace(rule, sharpness=sharpness, squarings=squarings)
 
 
