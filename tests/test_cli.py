@@ -112,7 +112,9 @@ def test_new_labels_and_fallbacks_are_numbers_among_numbers(ftcc, tickets):
     Path("b.json").write_text(json.dumps([{"text": t, "label": len(y)} for t, y in zip(*tickets, strict=True)]))
     write_csv("c.csv", *make_texts(10, topics={6: "crash freeze error glitch"}))
     ftcc("train b.json -o new.ftcc -c lz4 --min-confidence 0.5 --fallback -1")
-    ftcc("evaluate new.ftcc b.json --precision 0.5 --fallback -2 -o routed.ftcc")
+    others = zip(*make_texts(20, seed=1), strict=True)
+    Path("d.json").write_text(json.dumps([{"text": t, "label": len(y)} for t, y in others]))
+    ftcc("evaluate new.ftcc d.json --precision 0.5 --fallback -2 -o routed.ftcc")
     ftcc("update new.ftcc c.csv -o updated.ftcc")
     assert [Classifier.load(name).fallback for name in ("new.ftcc", "routed.ftcc")] == [-1, -2]
     assert list(counts("updated.ftcc")) == [5, 6, 7, 8]

@@ -2,8 +2,6 @@
 
 import json
 import os
-import pty
-import resource
 import signal
 import subprocess
 import sys
@@ -17,6 +15,8 @@ import pytest
 from conftest import make_texts
 from ftcc_core import Classifier
 from ftcc_core.cli.app import run
+
+pty, resource = pytest.importorskip("pty"), pytest.importorskip("resource")
 
 FTCC = [sys.executable, "-m", "ftcc_core"]
 
@@ -97,14 +97,14 @@ def test_a_reader_that_leaves_early_costs_no_file(hard, tmp_path, line):
     assert (done.returncode, output.exists()) == (0, True)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGKILL])
 def test_a_stopped_run_leaves_the_earlier_file(model, earlier, stop):
     with subprocess.Popen(
         [*FTCC, "predict", model, "-o", earlier],
         stdin=PIPE,
         stderr=PIPE,
         bufsize=0,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: stop == signal.SIGKILL or signal.signal(stop, signal.SIG_DFL),
     ) as process:
         process.stdin.write(b"refund\n" * 100)
         wait_for(lambda: any(path.stat().st_size for path in earlier.parent.glob(".*")))
@@ -118,6 +118,7 @@ def test_a_stopped_run_leaves_the_earlier_file(model, earlier, stop):
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet", "out.xlsx", "out.ftcc"])
 def test_a_full_disk_leaves_the_earlier_file(model, tickets, earlier, name):
     earlier = earlier.rename(earlier.with_name(name))
+    earlier.write_bytes(content := Path(model).read_bytes() if name == "out.ftcc" else b"earlier")
     lines = "".join(f"__label__{label} {text}\n" for text, label in zip(*tickets, strict=True))
     done = subprocess.run(
         [*FTCC, *(["train", "-c", "zstd"] if name == "out.ftcc" else ["predict", model]), "-", "-o", earlier],
@@ -129,7 +130,7 @@ def test_a_full_disk_leaves_the_earlier_file(model, tickets, earlier, name):
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith(f"Error: {earlier}: File too large.")
     assert "Traceback" not in done.stderr
-    assert (earlier.read_text(), list(earlier.parent.iterdir())) == ("earlier", [earlier])
+    assert (earlier.read_bytes(), list(earlier.parent.iterdir())) == (content, [earlier])
 
 
 def test_a_redirection_to_the_input_is_refused(model, earlier):

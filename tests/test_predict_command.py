@@ -90,7 +90,7 @@ def test_csv_rows_stay_aligned_however_the_bytes_arrive(predict, model, cells, s
     header, *found = table(predict(*options, stdin=file.getvalue(), step=step))
     assert header == ["text", "id", "note", "predicted", "confidence"]
     assert [row[:3] for row in found] == rows
-    assert [row[3] for row in found] == model.predict([row[0] for row in rows])
+    assert [row[3] for row in found] == model.predict([row[0] for row in rows]).tolist()
 
 
 @given(
@@ -104,7 +104,7 @@ def test_json_rows_stay_aligned_however_the_bytes_arrive(predict, model, cells, 
         "\n".join(map(json.dumps, rows)) if form == "lines" else json.dumps(rows, indent=form == "indented" or None)
     )
     found = records(predict(stdin=content, step=step))
-    assert [row.pop("predicted") for row in found] == model.predict([row["text"] for row in rows])
+    assert [row.pop("predicted") for row in found] == model.predict([row["text"] for row in rows]).tolist()
     assert repr([{key: row[key] for key in row if key != "confidence"} for row in found]) == repr(rows)
 
 
@@ -222,7 +222,7 @@ def test_each_output_reads_back(predict, model, new_tickets, tmp_path, name):
     texts, _ = new_tickets
     assert predict("-o", tmp_path / name, stdin="\n".join(texts)) == ""
     data = read_labelled(tmp_path / name, Reading(label="predicted"))
-    assert (data.texts, data.labels) == (texts, model.predict(texts))
+    assert (data.texts, data.labels) == (texts, model.predict(texts).tolist())
 
 
 def test_a_folder_gives_a_row_a_file(predict, tmp_path):

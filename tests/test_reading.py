@@ -80,7 +80,7 @@ SAME = {
     "key-case.jsonl": JSONL.replace('"text"', '"Text"', 1) + "\n",
     "lines.json": JSONL,
     "array.json": json.dumps(RECORDS, indent=2),
-    "fasttext.txt": "__label__billing\u00a0my card, again\r\noù est le colis __label__shipping",
+    "fasttext.txt": "__label__billing\tmy card, again\r\noù est le colis __label__shipping",
     "table.parquet": parquet(RECORDS),
     "book.xlsx": workbook(Notes=[["Read me"]], Data=SHEET),
 }
@@ -116,7 +116,7 @@ REFUSED = {
     "packed.csv.bz2": (bz2.compress(CSV.encode()), "Unpack it first"),
     "packed.zip": (b"PK\x03\x04", "Unpack it first"),
     "packed.tar.gz": (gzip.compress(b"a.csv\0"), "Unpack it first"),
-    "no-header.csv": (CSV.partition("\n")[2], "--text, or pass --no-header"),
+    "no-header.csv": (CSV.partition("\n")[2], "pass --no-header"),
     "one-hot.jsonl": (jsonl(["[1, 0, 0]", "[0, 1, 1]"]), "rows of 0 and 1"),
     "one-hot-floats.jsonl": (jsonl(["[1.0, 0.0]", "[0.0, 1.0]"]), "rows of 0 and 1"),
     "one-hot.csv": ('text,labels\na,"[1, 0, 0]"\nb,"[0, 1, 1]"\n', "rows of 0 and 1"),
@@ -128,7 +128,7 @@ REFUSED = {
     "numbers.jsonl": (JSONL + "[1]\n", "line 3: each row must be an object"),
     "deep.jsonl": ('{"text": ' + "[" * 100_000, "line 1"),
     "columns.json": ('{"text": {"0": "a"}, "label": {"0": "b"}}', "row 1: 'text' is of type dict"),
-    "nested-label.jsonl": (jsonl(['{"a": 1}']), "row 1: the label is not"),
+    "nested-label.jsonl": (jsonl(['{"a": {"b": 1}}']), "row 1: the label is not"),
     "joined.csv": ("text,labels\none,a|b\ntwo,a\n", "--label-separator '\\|'"),
 }
 
@@ -172,7 +172,10 @@ def test_labels_stay_as_typed(read):
     labels = ["007", "7", "NA", "None", "null", "[masked]", "1.0", "1", "new york", "账单", "C", "C++"]
     data = read("a.csv", "text,label\n" + "".join(f"some text, {label} \n" for label in labels))
     assert data.labels == labels
-    assert data.remarks == ["These are kept as different classes; mend them if they are one: '1.0', '1'."]
+    assert data.remarks == [
+        "Kept 'NA', 'None', 'null' as a class. If it stands for no label, empty those cells.",
+        "These are kept as different classes; mend them if they are one: '1.0', '1'.",
+    ]
 
 
 @pytest.mark.parametrize(

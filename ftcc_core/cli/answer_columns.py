@@ -22,12 +22,11 @@ class Answerer:
     format: OutputFormat
     label_separator: str | None
 
-    def columns(self, texts: list[str]) -> Columns:
+    def columns(self, texts: Any) -> Columns:
         # A bar for each batch would only flicker.
         with watched_by(unwatched):
-            labels, confidence, top, bands = self.model.decide(texts, self.top, self.min_confidence)
-        confidences = confidence.astype(float).round(DECIMALS).tolist()
-        return self._shaped(labels, confidences, top, None if bands is None else bands.tolist())
+            found = self.model.decide(texts, self.top, self.min_confidence)
+        return self._shaped(found.labels, found.confidence.astype(float).round(DECIMALS), found.top, found.bands)
 
     def examples(self) -> Columns:
         """The same columns, holding every kind of value that they can hold."""
@@ -37,7 +36,7 @@ class Answerer:
         bands = None if self.model.bands is None else [0]
         return self._shaped([answers] if self.model.multi_label_ else answers, [1.0], top, bands)
 
-    def _shaped(self, labels: list[Any], confidences: list[float], top: Any, bands: list[int] | None) -> Columns:
+    def _shaped(self, labels: list[Any], confidences: Any, top: Any, bands: Any) -> Columns:
         separator = self.label_separator or (", " if self.format == OutputFormat.TABLE else None)
         if self.model.multi_label_ and separator and not self.format.is_json:
             labels = [None if group is None else separator.join(map(spelled, group)) for group in labels]

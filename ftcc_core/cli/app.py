@@ -1,20 +1,22 @@
 """Puts the commands together, and turns every mistake into one line."""
 
-import errno
 import gc
 import logging
 import signal
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
-from ftcc_core.cli.terminal import reporting, say
+from ftcc_core.cli.terminal import described, is_closed_pipe, reporting, say
 from ftcc_core.errors import FtccError
+from ftcc_core.support.pipeline import exit_on_signals
 
 # Each is a module here that holds a function, or a Typer group, of the same name.
 _ORDER = (
@@ -22,16 +24,17 @@ _ORDER = (
 )
 COMMANDS = [name for name in _ORDER.split() if find_spec(f"ftcc_core.cli.{name}")]
 
-_ADVICE = {
-    errno.ENOENT: "Check the path.",
-    errno.ENOTDIR: "Check the path.",
-    errno.EISDIR: "Name a file.",
-    errno.EACCES: "Check its permissions, or choose another path.",
-    errno.EROFS: "Choose another path.",
-    errno.ENOSPC: "Free some space, or write to another disk.",
-    errno.EDQUOT: "Free some space, or write to another disk.",
-    errno.EFBIG: "Raise the limit on a file's size, or write to another disk.",
-}
+
+class _Command(TyperCommand):
+    """Refuses an option that is given twice, of which only the last would count."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            for option, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+                is_switch = getattr(option, "is_flag", False) and not option.secondary_opts
+                if count > 1 and not option.multiple and not is_switch:
+                    ctx.fail(f"{'/'.join(option.opts + option.secondary_opts)} is given {count} times. Give it once.")
+        return super().parse_args(ctx, args)
 
 
 def _show_version(asked: bool) -> None:
@@ -62,13 +65,8 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=_Command)(command)
     return app
-
-
-def _describe(error: OSError) -> str:
-    place = f"{error.filename}: " if error.filename else ""
-    return f"{place}{(error.strerror or str(error)).rstrip('.')}. {_ADVICE.get(error.errno or 0, '')}"
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -80,26 +78,21 @@ def run(arguments: Sequence[str]) -> int:
             code = build_app(asked or COMMANDS)(list(arguments) or ["--help"], prog_name="ftcc", standalone_mode=False)
         sys.stdout.flush()
         return code if isinstance(code, int) else 0
-    except BrokenPipeError:
-        return 0
     except typer.TyperException as error:
         message = " ".join(error.format_message().split())
         say(f"Error: {message}{'' if message[-1:] in '.?' else '.'} See `{' '.join(['ftcc', *asked])} --help`.")
         return error.exit_code
-    except FtccError as error:
-        say(f"Error: {error}")
-    except OSError as error:
-        say(f"Error: {_describe(error)}")
-    except MemoryError:
-        say("Error: Out of memory. Use less data, fewer members or a larger machine.")
+    except (FtccError, OSError, MemoryError) as error:
+        if isinstance(error, OSError) and is_closed_pipe(error):
+            return 0
+        say(f"Error: {described(error)}")
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 1
 
 
 def main() -> NoReturn:
-    # Leaving by an exception lets a half-written file be cleared away.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    exit_on_signals()
     # Imports and rows make many objects and few cycles: searching them often, or at exit, only costs time.
     gc.set_threshold(200_000)
     # Dask logs a traceback for a lost connection, which is reported anyway.

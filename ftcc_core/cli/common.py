@@ -5,14 +5,14 @@ import inspect
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ftcc_core.cli.terminal import give_up_stdout, say
+from ftcc_core.cli.terminal import give_up_stdout, say, until_pipe_closes
 from ftcc_core.errors import OptionError
 from ftcc_core.support.atomic import check_replaceable, descriptor_of
 from ftcc_core.tables.reading import InputFormat, Reading
@@ -29,6 +29,7 @@ DataArgument = Annotated[
 ModelOutput = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")]
 Jobs = Annotated[int, typer.Option("--jobs", "-j", metavar="N", help="Threads to use; -1 for one a core.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+BomFlag = Annotated[bool, typer.Option("--bom", help="Start CSV with the byte-order mark that Excel needs.")]
 MinConfidence = Annotated[
     float | None, typer.Option("--min-confidence", metavar="P", min=0, max=1, help="Abstain below this confidence.")
 ]
@@ -38,6 +39,9 @@ GroupColumn = Annotated[
 ]
 TimeColumn = Annotated[
     str | None, typer.Option("--time", metavar="COLUMN", help="Each row's date or number. The newest are held out.")
+]
+SampleWeightColumn = Annotated[
+    str | None, typer.Option("--sample-weight", metavar="COLUMN", help="How much each row counts in training.")
 ]
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address.")
@@ -50,14 +54,24 @@ def _reading_options(
         typer.Option("--text", metavar="COLUMN", help="The text's column; repeat it to join several. [default: text]"),
     ] = None,
     label: Annotated[
-        str | None, typer.Option("--label", metavar="COLUMN", help="The label's column. [default: label, or labels]")
+        list[str] | None,
+        typer.Option(
+            "--label", metavar="COLUMN", help="The label's column; repeat it for several labels. [default: label]"
+        ),
     ] = None,
     label_separator: Annotated[
         str | None, typer.Option(metavar="SEPARATOR", help="What stands between several labels in one cell.")
     ] = None,
+    whole_labels: Annotated[
+        bool, typer.Option("--whole-labels", help="Take each label's cell as one class, whatever it looks like.")
+    ] = False,
+    no_header: Annotated[
+        bool, typer.Option("--no-header", help="The table has no header. Its columns are named 1, 2 and so on.")
+    ] = False,
     encoding: Annotated[str, typer.Option(metavar="NAME", help="The file's encoding, such as cp1252.")] = "utf-8",
     input_format: Annotated[
-        InputFormat | None, typer.Option(help="The file's format, where its name does not tell.")
+        InputFormat | None,
+        typer.Option(metavar="FORMAT", help=f"If the file's name does not tell: {', '.join(InputFormat)}."),
     ] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an xlsx file.")] = None,
     quotes: Annotated[
@@ -71,7 +85,16 @@ def _reading_options(
     ] = None,
 ) -> Reading:
     return Reading(
-        tuple(text or ()), label, label_separator, encoding, input_format, sheet, quotes, day_first=day_first
+        text=tuple(text or ()),
+        label=tuple(label) if label else None,
+        label_separator=label_separator and label_separator.replace("\\n", "\n").replace("\\t", "\t"),
+        encoding=encoding,
+        input_format=input_format,
+        sheet=sheet,
+        quotes=quotes,
+        header=not no_header,
+        whole_labels=whole_labels,
+        day_first=day_first,
     )
 
 
@@ -79,7 +102,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the options for reading files, and hands them to it as one argument, `reading`."""
     shared = dict(inspect.signature(_reading_options).parameters)
     own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "reading"]
-    if not any(parameter.annotation is TimeColumn for parameter in own):
+    if not any(parameter.name == "time" or parameter.annotation is TimeColumn for parameter in own):
         del shared["day_first"]
     parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (*own, *shared.values())]
 
@@ -119,21 +142,17 @@ def read_unlabelled(
     return read_texts(path, reading_for(model, reading), keep_rows)
 
 
-def write_rows(output: Path | None, data: "TextFile", indices: Sequence[int], added: Mapping[str, list[Any]]) -> None:
+def write_rows(
+    output: Path | None, data: "TextFile", indices: Sequence[int], added: Mapping[str, list[Any]], bom: bool = False
+) -> None:
     """Writes the input's rows for these of its texts, with columns added. `data` was read with `keep_rows`."""
     from ftcc_core.tables.layout import Layout
     from ftcc_core.tables.write import usual_format, write_batches
 
     rows, layout = data.picked(indices), Layout(added)
     layout.include(rows)
-    with suppress(BrokenPipeError):
-        write_batches(output, usual_format(output, data.path), layout, [(rows, added)])
-
-
-def read_together(paths: Iterable[Path], reading: Reading, model: "Classifier") -> tuple[list[str], list[Any]]:
-    """The texts and the labels of several files, as if they were one."""
-    parts = [read_data(path, reading, model) for path in paths]
-    return [text for part in parts for text in part.texts], [label for part in parts for label in part.labels]
+    with until_pipe_closes():
+        write_batches(output, usual_format(output, data.path), layout, [(rows, added)], bom)
 
 
 def load_model(path: Path, jobs: int = 1) -> "Classifier":

@@ -2,29 +2,30 @@
 
 import os
 import sys
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, nullcontext, suppress
-from itertools import chain, islice
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ftcc_core.cli.answer_columns import Answerer
-from ftcc_core.cli.common import Jobs, MinConfidence, ModelArgument, Scheduler, check_output, load_model, reads_files
-from ftcc_core.cli.terminal import say
+from ftcc_core.cli.common import (
+    BomFlag,
+    Jobs,
+    MinConfidence,
+    ModelArgument,
+    Scheduler,
+    check_output,
+    load_model,
+    reading_for,
+    reads_files,
+)
+from ftcc_core.cli.prediction import STDIN, Prediction
+from ftcc_core.cli.terminal import until_pipe_closes
 from ftcc_core.errors import OptionError
-from ftcc_core.support.cluster import map_in_order
 from ftcc_core.support.progress import unwatched, watched_by
-from ftcc_core.support.wording import counted
-from ftcc_core.tables.layout import Batch, Layout
-from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import Reading
-from ftcc_core.tables.rows import Rows
-from ftcc_core.tables.write import OutputFormat, format_by_name, write_batches
-
-STDIN = Path("-")
+from ftcc_core.tables.write import OutputFormat, on_screen, usual_format
 
 
 @reads_files
@@ -40,88 +41,53 @@ def predict(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT", help="Write this file, not standard output.")
     ] = None,
-    format: Annotated[
-        OutputFormat | None, typer.Option(help="The output's format. [default: by OUT's name; a table on a terminal]")
+    output_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a file here for each FILE, and skip those that are done.")
     ] = None,
+    format: Annotated[
+        OutputFormat | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            help=f"One of {', '.join(OutputFormat)}. [default: by OUT's name; a table on a terminal]",
+        ),
+    ] = None,
+    bom: BomFlag = False,
     top: Annotated[int, typer.Option(metavar="K", min=0, help="Also give the K most probable classes.")] = 0,
     min_confidence: MinConfidence = None,
-    jobs: Jobs = 1,
+    jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
     """Classify texts: one row out for each row in, in order."""
+    cores = _cores(jobs)
+    if output_dir is not None:
+        from ftcc_core.cli.many_files import Worker, predict_each
+
+        if output or typed:
+            raise OptionError("--output-dir writes a file for each FILE. Leave out -o and -t.")
+        worker = Worker(model_path, reading, top, min_confidence, bom)
+        predict_each(worker, paths or [], output_dir, format, cores, scheduler)
+        return
     if not paths and not typed and sys.stdin.isatty():
         raise OptionError("There is nothing to classify. Name a FILE, give -t TEXT, or pipe lines in.")
     for path in paths or ():
         # Path.exists raises for a text that is too long to be a name.
-        if path != STDIN and not os.path.exists(path):  # noqa: PTH110
+        if path != STDIN and not os.path.lexists(path):
             raise OptionError(f"There is no file {str(path)!r}. Check the path, or put -t before a text.")
     paths = paths or ([] if typed else [STDIN])
-    output = None if output == STDIN else output
     check_output(output, model_path, *paths)
-    on_screen = output is None and sys.stdout.isatty()
-    format = format or _usual_format(output, paths, on_screen)
-    answerer = Answerer(load_model(model_path, jobs), top, min_confidence, format, reading.label_separator)
-
+    format = format or (OutputFormat.CSV if bom and not output else usual_format(output, next(iter(paths), None)))
+    model = load_model(model_path, cores)
+    answerer = Answerer(model, top, min_confidence, format, reading.label_separator)
+    prediction = Prediction(answerer, reading_for(model, reading), bom, cores > 1, scheduler)
     # Rows on the screen are progress enough, and a bar would be drawn across them.
-    quiet = watched_by(unwatched) if on_screen else nullcontext()
-    with quiet, suppress(BrokenPipeError), closing(_read_all(typed, paths, reading)) as batches:
-        first = list(islice(batches, 1))
-        layout = Layout(answerer.examples())
-        if not format.is_json:
-            for rows in chain(first, _look_ahead(first, paths, reading, format)):
-                layout.include(rows)
-        with closing(_answered(chain(first, batches), answerer, reading, scheduler)) as answered:
-            write_batches(output, format, layout, answered)
+    with until_pipe_closes(), watched_by(unwatched) if on_screen(output) else nullcontext():
+        prediction.run(typed, paths, output)
+        prediction.report()
 
 
-def _usual_format(output: Path | None, paths: list[Path], on_screen: bool) -> OutputFormat:
-    if output and (named := format_by_name(output)):
-        return named
-    if on_screen:
-        return OutputFormat.TABLE
-    like_input = format_by_name(paths[0]) if paths else None
-    return like_input if like_input in (OutputFormat.CSV, OutputFormat.TSV) else OutputFormat.JSONL
-
-
-def _read_all(typed: list[str] | None, paths: list[Path], reading: Reading) -> Generator[Rows, None, None]:
-    if typed:
-        yield Rows(len(typed), {"text": typed}, file="-t")
-    for path in paths:
-        yield from read_rows(path, reading)
-
-
-def _look_ahead(first: list[Rows], paths: list[Path], reading: Reading, format: OutputFormat) -> Iterator[Rows]:
-    """A header must name the columns of later files too, and keys that only late rows of JSON have."""
-    for path in paths:
-        already_seen = first and first[0].file == str(path) and first[0].objects is None
-        if path == STDIN or already_seen or not (path.is_file() or path.is_dir()):
-            continue
-        with closing(read_rows(path, reading)) as batches:
-            for rows in batches:
-                yield rows
-                if rows.objects is None or format == OutputFormat.TABLE:
-                    break
-
-
-def _answered(
-    batches: Iterable[Rows], answerer: Answerer, reading: Reading, scheduler: str | None
-) -> Generator[Batch, None, None]:
-    waiting: deque[Rows] = deque()
-    count = empty = 0
-
-    def texts() -> Iterator[list[str]]:
-        nonlocal count, empty
-        for rows in batches:
-            if rows.count:
-                waiting.append(rows)
-                batch = rows.texts(reading)
-                count, empty = count + rows.count, empty + batch.count("") + sum(map(str.isspace, batch))
-                yield batch
-
-    with closing(map_in_order(Answerer.columns, answerer, texts(), scheduler)) as answers:
-        for columns in answers:
-            yield waiting.popleft(), columns
-    if not count:
-        say("There were no rows to classify.")
-    elif empty:
-        say(f"{counted(empty, 'row')} of {count:,} had no text.")
+def _cores(jobs: int) -> int:
+    if jobs == 0:
+        raise OptionError("--jobs is 0. Give a number of threads, or -1 for one a core.")
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return jobs if jobs > 0 else max(1, available + 1 + jobs)

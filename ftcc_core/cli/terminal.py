@@ -26,6 +26,18 @@ _GAP = 2
 # Words are cut to no less than this before a table is split.
 _LEAST_WIDTH = 14
 
+_ADVICE = {
+    errno.ENOENT: "Check the path.",
+    errno.ENOTDIR: "Check the path.",
+    errno.ELOOP: "Mend the link, or choose another path.",
+    errno.EISDIR: "Name a file.",
+    errno.EACCES: "Check its permissions, or choose another path.",
+    errno.EROFS: "Choose another path.",
+    errno.ENOSPC: "Free some space, or write to another disk.",
+    errno.EDQUOT: "Free some space, or write to another disk.",
+    errno.EFBIG: "Raise the limit on a file's size, or write to another disk.",
+}
+
 _stdout_is_taken: ContextVar[bool] = ContextVar("stdout_is_taken", default=False)
 
 
@@ -43,6 +55,26 @@ def is_closed_pipe(error: OSError) -> bool:
     return isinstance(error, BrokenPipeError) or (
         sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
     )
+
+
+def described(error: Exception) -> str:
+    """What went wrong and what to do about it."""
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use less data, fewer members or a larger machine."
+    if not isinstance(error, OSError):
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{(error.strerror or str(error)).rstrip('.')}. {_ADVICE.get(error.errno or 0, '')}"
+
+
+@contextmanager
+def until_pipe_closes() -> Iterator[None]:
+    """Goes on with the command if the reader of its output leaves."""
+    try:
+        yield
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
 
 
 def _write(stream: TextIO, text: str) -> None:

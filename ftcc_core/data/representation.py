@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from ftcc_core.data.markup import HIDDEN_TAGS, shown_lines
+from ftcc_core.data.quotes import own_spans
 from ftcc_core.data.words import GRAPHEME, LETTER, SPACED_WORD, UNSPACED, WORD, pattern
 from ftcc_core.errors import OptionError
 from ftcc_core.plugin.options import Option, Options
@@ -18,14 +20,32 @@ from ftcc_core.plugin.options import Option, Options
 UNITS = ("text", "words", "characters")
 REPRESENTATION_OPTIONS = [
     Option("strip_html", bool, False, "Keep only the text that a browser would show."),
+    Option("strip_quotes", bool, False, "Drop a message's quoted replies and its signature."),
     Option("casefold", bool, False, "Ignore letter case."),
     Option("stop_words", str, None, "Drop the words of a language (en, or en+de) or of a file with one a line."),
     Option("unit", str, "text", "Keep the text as it is, only its words, or its characters spaced out.", choices=UNITS),
 ]
 
-_HIDDEN_TAGS = ["script", "style", "template", "noscript"]
-_INLINE_TAGS = ["a", "abbr", "b", "code", "em", "font", "i", "mark", "s", "small", "span", "strong", "sub", "sup", "u"]
-_MARKUP = rf"(?is)<({'|'.join(_HIDDEN_TAGS)})\b.*?(?:</\1|$)[^>]*>?|<!--.*?(?:-->|$)|<[a-z/!?][^>]*>?|&#?\w+;?"
+# The fields that a model of format 1 lacks.
+_LATER_FIELDS = {"strip_quotes": bool, "format_1_html": bool}
+_FORMAT_1_INLINE = [
+    "a",
+    "abbr",
+    "b",
+    "code",
+    "em",
+    "font",
+    "i",
+    "mark",
+    "s",
+    "small",
+    "span",
+    "strong",
+    "sub",
+    "sup",
+    "u",
+]
+_MARKUP = rf"(?is)<({'|'.join(HIDDEN_TAGS)})\b.*?(?:</\1|$)[^>]*>?|<!--.*?(?:-->|$)|<[a-z/!?][^>]*>?|&#?\w+;?"
 
 
 class Trace(NamedTuple):
@@ -88,15 +108,32 @@ class _Units:
         return Trace(self.apply(text), starts, starts + 1)
 
 
-class _StripHtml:
+class _StripQuotes:
     def apply(self, text: str) -> str:
-        from selectolax.lexbor import LexborHTMLParser
+        return "".join(text[start:end] for start, end in own_spans(text))
 
-        page = LexborHTMLParser(text.encode("utf-8", "replace"))
-        page.strip_tags(_HIDDEN_TAGS)
-        page.unwrap_tags(_INLINE_TAGS, delete_empty=True)
-        page.merge_text_nodes()
-        return " ".join(page.root.text(separator=" ").split()) if page.root else ""
+    def trace(self, text: str) -> Trace:
+        starts = np.concatenate([np.arange(start, end) for start, end in own_spans(text)])
+        return Trace(self.apply(text), starts, starts + 1)
+
+
+def _format_1_text(markup: str) -> str:
+    """What `strip_html` gave when models of format 1 were trained: with hidden text, and a break at each comment."""
+    from selectolax.lexbor import LexborHTMLParser
+
+    page = LexborHTMLParser(markup.encode("utf-8", "replace"))
+    page.strip_tags(HIDDEN_TAGS)
+    page.unwrap_tags(_FORMAT_1_INLINE, delete_empty=True)
+    page.merge_text_nodes()
+    return " ".join(page.root.text(separator=" ").split()) if page.root else ""
+
+
+class _StripHtml:
+    def __init__(self, shown: Callable[[str], str]) -> None:
+        self.shown = shown
+
+    def apply(self, text: str) -> str:
+        return self.shown(text)
 
     def trace(self, text: str) -> Trace:
         """The parser keeps no offsets, so each word that it gives is sought among what lies outside the markup."""
@@ -104,8 +141,9 @@ class _StripHtml:
         source = _Rewrite(_MARKUP, lambda markup: html.unescape(markup) if markup[0] == "&" else "").trace(text)
         starts, ends = np.zeros(len(shown), np.int64), np.zeros(len(shown), np.int64)
         cursor = 0
-        for word in re.finditer(r"(\S+) ?", shown):
-            if (found := source.text.find(word[1], cursor)) >= 0:
+        for word in re.finditer(r"(\S+)\s?", shown):
+            # The mark of a quoted line is not in the source.
+            if word[1] != ">" and (found := source.text.find(word[1], cursor)) >= 0:
                 cursor = found + len(word[1])
                 places = np.minimum(np.arange(found, found + len(word[0])), cursor - 1)
                 starts[slice(*word.span())], ends[slice(*word.span())] = source.starts[places], source.ends[places]
@@ -146,18 +184,20 @@ def _read_stop_words(source: str) -> set[str]:
 
 @dataclass(frozen=True)
 class Representation:
-    """Its steps run in the order of these fields."""
+    """A member's options for how it sees text."""
 
     strip_html: bool = False
     casefold: bool = False
     stop_words: tuple[str, ...] = ()
     unit: str = "text"
+    strip_quotes: bool = False
+    format_1_html: bool = False
 
     @classmethod
     def from_options(cls, options: Options) -> Self:
         listed = _read_stop_words(options["stop_words"]) if options["stop_words"] is not None else ()
         stop_words = tuple(sorted({_plain(word) for word in listed} - {""}))
-        return cls(options["strip_html"], options["casefold"], stop_words, options["unit"])
+        return cls(options["strip_html"], options["casefold"], stop_words, options["unit"], options["strip_quotes"])
 
     def state(self) -> dict[str, Any]:
         return {**asdict(self), "stop_words": list(self.stop_words)}
@@ -166,8 +206,10 @@ class Representation:
     def from_state(cls, state: Any) -> Self:
         match state:
             case {"strip_html": bool(strip), "casefold": bool(fold), "stop_words": list(words), "unit": unit, **rest}:
-                if not rest and unit in UNITS and all(isinstance(word, str) and word for word in words):
-                    return cls(strip, fold, tuple(words), unit)
+                later = rest or {"strip_quotes": False, "format_1_html": strip}
+                is_sound = {name: type(value) for name, value in later.items()} == _LATER_FIELDS and unit in UNITS
+                if is_sound and all(isinstance(word, str) and word for word in words):
+                    return cls(strip, fold, tuple(words), unit, **later)
         raise ValueError("a member's representation cannot be read")
 
     @property
@@ -178,7 +220,11 @@ class Representation:
     def _steps(self) -> list[_Step]:
         steps: list[_Step] = []
         if self.strip_html:
-            steps.append(_StripHtml())
+            steps.append(_StripHtml(_format_1_text if self.format_1_html else shown_lines))
+        if self.strip_quotes:
+            steps.append(_StripQuotes())
+        if self.strip_html and not self.format_1_html:
+            steps += [_Rewrite("(?m)^> ", lambda mark: ""), _Units(r"\S+")]
         if self.casefold:
             steps.append(_Casefold())
         if self.stop_words:

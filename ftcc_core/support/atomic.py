@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +11,8 @@ from typing import BinaryIO
 from ftcc_core.errors import OptionError
 
 _MOST_LINKS = 40
+# How much of a name its draft keeps: at four bytes a character, it still fits a file name.
+_DRAFT_NAME = 50
 
 
 def descriptor_of(path: Path) -> int | None:
@@ -74,7 +76,7 @@ def atomic_write(path: str | os.PathLike[str], model_signature: bytes | None = N
 @contextmanager
 def _replacing(path: Path) -> Iterator[BinaryIO]:
     target = path.resolve()
-    draft = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.part")
+    draft = target.with_name(f".{target.name[:_DRAFT_NAME]}.{os.urandom(4).hex()}.part")
     try:
         with draft.open("xb", buffering=0) as held:
             if target.exists():
@@ -91,6 +93,15 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def remove_drafts(paths: Iterable[Path]) -> None:
+    """Clears away what killed processes left when they wrote these files."""
+    wanted = {(path.parent, path.name[:_DRAFT_NAME]) for path in paths}
+    for folder in {folder for folder, _ in wanted}:
+        for draft in folder.glob(".*.????????.part"):
+            if (folder, draft.name[1:].rsplit(".", 2)[0]) in wanted:
+                draft.unlink(missing_ok=True)
 
 
 def _copy_access(old: os.stat_result, draft: Path) -> None:

@@ -23,12 +23,17 @@ WORKER_SECONDS = 60
 
 
 def map_in_order(
-    function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item], scheduler: str | None
+    function: Callable[[Shared, Item], Result],
+    shared: Shared,
+    items: Iterable[Item],
+    scheduler: str | None,
+    lost: Callable[[Item], Result] | None = None,
 ) -> Generator[Result, None, None]:
     """Yields `function(shared, item)` for each item, in order: on the cluster at `scheduler`, or here if that is None.
 
     `shared` goes to each worker once, also to one that joins later. Only a few items a thread are under way at a
-    time, and those of a worker that dies are done again.
+    time, and those of a worker that dies are done again. An item that keeps killing workers gives `lost(item)`, or
+    without that an error.
     """
     if scheduler is None:
         yield from (function(shared, item) for item in items)
@@ -48,14 +53,24 @@ def map_in_order(
         _register(client, Holder(pickle.dumps(shared)), name, scheduler)
         most_pending = 4 * sum(client.nthreads().values())
         pending: deque[Any] = deque()
+
+        def oldest_result() -> Result:
+            future, item = pending.popleft()
+            try:
+                return future.result()
+            except distributed.KilledWorker:
+                if lost is None:
+                    raise
+                return lost(item)
+
         try:
             for item in items:
                 # Packed, so that Dask does not search a long list of texts for tasks.
-                pending.append(client.submit(_work, function, name, pickle.dumps(item), pure=False))
+                pending.append((client.submit(_work, function, name, pickle.dumps(item), pure=False), item))
                 if len(pending) >= most_pending:
-                    yield pending.popleft().result()
+                    yield oldest_result()
             while pending:
-                yield pending.popleft().result()
+                yield oldest_result()
         except Exception as error:
             if client.status == "running" and not isinstance(
                 error, distributed.KilledWorker | distributed.CancelledError
@@ -64,7 +79,7 @@ def map_in_order(
             raise OptionError(f"The cluster at {scheduler} lost the work. See its logs, and run again.") from error
         finally:
             if client.status == "running":
-                client.cancel(list(pending))
+                client.cancel([future for future, _ in pending])
                 with suppress(OSError):  # A worker has just died.
                     client.unregister_worker_plugin(name)
 

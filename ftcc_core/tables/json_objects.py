@@ -19,6 +19,7 @@ from ftcc_core.tables.values import JSON_DECODER, Number, as_json
 
 _GAP = re.compile("[ \t\r\n,\ufeff]*")
 _LINE_BREAK = re.compile(r"[\r\n][ \t\r\n]*")
+_BLANK_LINE = re.compile(r"\n(?=[ \t\r]*\n)")
 _LINE_DECODER = msgspec.json.Decoder(dict, float_hook=Number)
 
 # Objects parsed, the same as typed, and where they end in the text.
@@ -53,11 +54,16 @@ def read_json(stream: Stream, reading: Reading) -> Iterator[Rows]:
     in_array = stream.text.lstrip().startswith("[")
     if in_array:
         stream.use(stream.text.index("[") + 1)
+    left_out, at_line_start = 0, True
     for _ in stream.turns():
         quickly = None if in_array else _whole_lines(stream)
         objects, typed, end = quickly or _whole_objects(stream, reading, in_array)
+        if end and not in_array:
+            left_out += 0 if quickly else len(_BLANK_LINE.findall("\n" * at_line_start + stream.text[:end]))
+            at_line_start = stream.text[end - 1] == "\n"
         if objects:
-            yield Rows(len(objects), _Columns(objects), objects=typed)
+            yield Rows(len(objects), _Columns(objects), objects=typed, uneven=True, left_out=left_out)
+            left_out = 0
         stream.use(end)
     if in_array and stream.text.rstrip() != "]":
         problem = "more follows the array. Keep one array" if stream.text else "the array never ends. Get a whole copy"
@@ -89,7 +95,7 @@ def _whole_objects(stream: Stream, reading: Reading, in_array: bool) -> Found:
                 if type(fields) is not str:
                     problem = 'each row must be an object, such as {"text": "..."}'
                     break
-                fields = {reading.text_names[0]: fields}
+                fields = {(reading.text or ["text"])[0]: fields}
                 source = as_json(fields)
             objects.append(fields)
             typed.append(_LINE_BREAK.sub(" ", source) if "\n" in source or "\r" in source else source)

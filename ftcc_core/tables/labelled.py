@@ -1,35 +1,38 @@
 """Reads texts with their labels, and accounts for every row that is left out."""
 
+import math
+import re
+from collections import ChainMap
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
-from ftcc_core.data.inputs import refuse_indicator_rows
 from ftcc_core.errors import DataError
 from ftcc_core.support.wording import counted, listed
-from ftcc_core.tables.labels import label_text, likely_slips, settle_classes, written_list
+from ftcc_core.tables.label_cells import LabelCells
+from ftcc_core.tables.labels import label_text, likely_slips, settle_classes
 from ftcc_core.tables.picked import TextFile
 from ftcc_core.tables.read import read_rows
-from ftcc_core.tables.reading import Reading, folded
+from ftcc_core.tables.reading import VERDICT, Reading, folded
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.times import sortable_times
 from ftcc_core.tables.values import spelled
 
-_INDICATORS = {"0": 0, "0.0": 0, "false": 0, "1": 1, "1.0": 1, "true": 1}
+_REFUSALS = ("reject", "ignore")
 
 
 @dataclass
 class LabelledFile(TextFile):
     labels: list[Any] = field(default_factory=list)
     groups: list[str | None] | None = None
-    times: list[Any] | None = None
-    # How the file was read, for `Classifier.columns`.
-    columns: dict[str, Any] | None = None
+    times: list[float] | None = None
+    sample_weights: list[float] | None = None
     multi_label: bool = False
+    # How the file was read, for `Classifier.columns`. None if no option was needed.
+    columns: dict[str, Any] | None = None
     label_column: str = ""
     # The file's columns other than the text's and the label's.
     other_columns: list[str] = field(default_factory=list)
@@ -45,116 +48,181 @@ def read_labelled(
     path: Path, reading: Reading, classes: Sequence[Any] | None = None, keep_rows: bool = False
 ) -> LabelledFile:
     """Reads every row that has a text and a label. Labels that stand for one of `classes` become that class."""
-    data = LabelledFile(path=path, groups=[] if reading.group else None, times=[] if reading.time else None)
-    skipped: dict[str, list[int]] = {"with no label": [], "with no text": [], "repeating the header": []}
-    rows = None
-    with closing(read_rows(path, reading, labelled=True)) as batches:
+    data, known = LabelledFile(path=path), set(map(spelled, classes or ()))
+    cells = _Cells(reading, known)
+    with closing(read_rows(path, reading, labelled=True, every_column=keep_rows)) as batches:
         for rows in batches:
+            cells.add(rows)
             data.batches += [rows] * keep_rows
-            _gather(rows, reading, data, skipped)
-    if rows is not None and not data.label_column:
-        raise rows.missing(reading.label_names[0], "--label")
-    data.remarks += [
-        f"Skipped {counted(len(numbers), 'row')} {reason}: {listed(numbers)}."
-        for reason, numbers in skipped.items()
-        if numbers
-    ]
-    if not data.texts:
+    cells.check_columns()
+    labels = LabelCells(reading, cells.titles, known, data.remarks, cells.place)
+    if cells.texts:
+        data.labels = labels.labels(cells.labels)
+    kept = _without_skipped(cells, data)
+    if not any(kept):
         raise DataError(" ".join([f"{path} has no rows with a text and a label.", *data.remarks, "Check the file."]))
-    if data.times:
-        data.times = sortable_times(data.times, data.rows, reading.day_first)
-    _split_labels(data, reading)
+    data.texts, data.labels = list(compress(cells.texts, kept)), list(compress(data.labels, kept))
+    data.rows = list(compress(range(1, len(kept) + 1), kept))
+    if reading.group:
+        data.groups = list(compress(cells.named[reading.group], kept))
+    if reading.time:
+        times = list(compress(cells.named[reading.time], kept))
+        data.times = sortable_times(times, data.rows, reading.day_first)
+        if gaps := times.count(None):
+            data.remarks.append(f"Took {counted(gaps, 'row')} with no time for the oldest.")
+    if reading.sample_weight:
+        data.sample_weights = list(map(_weight, compress(cells.named[reading.sample_weight], kept), data.rows))
+    data.multi_label = isinstance(data.labels[0], list)
+    data.label_column, data.other_columns = cells.titles[0], cells.other_columns
+    if reading.text or reading.label or reading.label_separator or reading.model.text:
+        data.columns = {
+            "text": list(cells.text_names),
+            "label": list(dict.fromkeys(cells.titles)),
+            "label_separator": labels.separator,
+            "header": reading.header,
+        }
     _settle_labels(data, classes or ())
-    if not data.multi_label:
-        _notice_joined_labels(data, classes or ())
     return data
 
 
-def _gather(rows: Rows, reading: Reading, data: LabelledFile, skipped: dict[str, list[int]]) -> None:
-    label_columns = rows.find(reading.label_names)
-    text_columns = [column for name in rows.text_names for column in rows.find([name])]
-    if set(label_columns) & set(text_columns):
-        raise DataError(f"The column {label_columns[0]!r} is both the text and the label. Check --text and --label.")
-    if label_columns and not data.label_column:
-        data.label_column = label_columns[0]
-        if reading.text or reading.label:
-            data.columns = {"text": list(rows.text_names), "label": [data.label_column]}
-        data.other_columns = [name for name in rows.columns if name and name not in label_columns + text_columns]
-    before = len(data.rows)
-    header = "\n".join(text_columns)
-    is_blank = cache(lambda label: not label_text(label))
-    pairs = zip(rows.texts(reading), rows.values(*reading.label_names), strict=True)
-    for number, (text, label) in enumerate(pairs, rows.first):
-        is_list = isinstance(label, list)
-        if any(isinstance(one, dict | list | bytes) for one in label) if is_list else isinstance(label, dict | bytes):
-            raise DataError(
-                f"{rows.place(number - rows.first)}: the label is not a name, a number or a list of those. "
-                "Name another column with --label."
-            )
-        if not is_list and is_blank(label):
-            skipped["with no label"].append(number)
-        elif not text or text.isspace():
-            skipped["with no text"].append(number)
-        elif label == data.label_column and text.lstrip("\ufeff") == header:
-            skipped["repeating the header"].append(number)
-        else:
-            data.texts.append(text)
-            data.labels.append(label)
-            data.rows.append(number)
-    for name, cells, option in ((reading.group, data.groups, "--group"), (reading.time, data.times, "--time")):
-        if name and cells is not None:
-            if not rows.find([name]):
-                raise rows.missing(name, option)
-            values = rows.values(name)
-            cells += [label_text(values[number - rows.first]) or None for number in data.rows[before:]]
+class _Cells:
+    """The cells that matter, of every row."""
+
+    def __init__(self, reading: Reading, known: set[str]) -> None:
+        self.reading, self.known = reading, known
+        self.texts: list[str] = []
+        # The label columns' titles, and their cells.
+        self.titles: list[str] = []
+        self.labels: list[list[Any]] = [[]]
+        self.named: dict[str, list[str | None]] = {name: [] for name in reading.named_columns}
+        self.rejected: set[int] = set()
+        self.headers: set[int] = set()
+        self.other_columns: list[str] = []
+        self.text_names: Sequence[str] = ()
+        self._absent = {name: "--label" for name in reading.label_choices[0] if reading.label}
+        self._absent |= reading.named_columns
+        self._columns: list[str] = []
+        self._last: Rows | None = None
+
+    def place(self, index: int) -> str:
+        return f"{self._last.file if self._last else ''}, row {index + 1:,}"
+
+    def add(self, rows: Rows) -> None:
+        self._last, self.text_names = rows, rows.text_names
+        self._absent = {name: option for name, option in self._absent.items() if not rows.find_all(name)}
+        if not self.titles:
+            self._choose_label_columns(rows)
+        # Files of JSON may well start with many rows that have no label yet.
+        if not rows.uneven:
+            self.check_columns()
+        self._name_classes(rows)
+        texts, columns = rows.texts(), self._label_columns(rows)
+        self._find_rejected(rows)
+        header = "\n".join(column for name in rows.text_names for column in rows.find(name))
+        for index in _places(columns[0], self.titles[0]) if self.titles and self.reading.header else ():
+            if texts[index].lstrip("\ufeff") == header:
+                self.headers.add(len(self.texts) + index)
+                for column in columns:
+                    column[index] = None
+        self.texts += texts
+        for held, column in zip(self.labels, columns, strict=True):
+            # Rows share one copy of each label.
+            copies: dict[str, str] = {}
+            held += [copies.setdefault(cell, cell) if type(cell) is str else cell for cell in column]
+        for name, values in self.named.items():
+            values += [label_text(value) or None for value in rows.values(name)]
+
+    def check_columns(self) -> None:
+        absent = self._absent or ({} if self.titles else {self.reading.label_names[0]: "--label"})
+        if absent and self._last is not None:
+            raise self._last.missing(*next(iter(absent.items())))
+
+    def _choose_label_columns(self, rows: Rows) -> None:
+        named = self.reading.label_choices[0] if self.reading.label else ()
+        whole = (choice for choice in self.reading.label_choices if all(map(rows.find_all, choice)))
+        # A table may repeat a column, once for each label. In JSON, rows may spell one key differently.
+        most = 1 if rows.uneven else None
+        columns = [column for name in next(whole, named) for column in rows.find_all(name)[:most] or [name]]
+        if not any(column in rows.columns for column in columns):
+            return
+        self._columns = list(dict.fromkeys(columns))
+        self.titles = [rows.title(column) for column in self._columns]
+        self.labels = [[None] * len(self.texts) for _ in self.titles]
+        text_columns = [column for name in rows.text_names for column in rows.find(name)]
+        if both := [column for column in columns if column in text_columns]:
+            raise DataError(f"The column {both[0]!r} is both the text and the label. Check --text and --label.")
+        self.other_columns = [name for name in rows.columns if rows.title(name) and name not in columns + text_columns]
+
+    def _label_columns(self, rows: Rows) -> list[list[Any]]:
+        if rows.uneven and len(self.titles) <= 1 and not self.reading.label:
+            return [list(rows.values(*self.titles, *self.reading.label_names))]
+        if rows.uneven or not self.titles:
+            return [list(rows.values(title)) for title in self.titles] or [[None] * rows.count]
+        return [list(rows.columns[column]) for column in self._columns]
+
+    def _name_classes(self, rows: Rows) -> None:
+        """Puts names in place of class numbers, unless the model has learned the numbers. -1 is no label."""
+        for column in self.titles:
+            names = rows.class_names.get(column)
+            if names and not (self.known and self.known.isdisjoint(names) and all(map(str.isdecimal, self.known))):
+                by_number = {-1: None, **dict(enumerate(names))}
+                named = [
+                    [by_number.get(one, one) for one in cell] if isinstance(cell, list) else by_number.get(cell, cell)
+                    for cell in rows.columns[column]
+                ]
+                rows.columns = ChainMap({column: named}, rows.columns)  # type: ignore[arg-type]
+                rows.typed = {name: array for name, array in rows.typed.items() if name != column}
+
+    def _find_rejected(self, rows: Rows) -> None:
+        if len(rows.find_all(VERDICT)) == 1 and VERDICT not in map(folded, [*self.titles, *rows.text_names]):
+            verdicts = [spelled(value).strip().lower() for value in rows.values(VERDICT)]
+            if set(verdicts) <= {"", "accept", *_REFUSALS}:
+                self.rejected.update(row for row, one in enumerate(verdicts, len(self.texts)) if one in _REFUSALS)
 
 
-def _split_labels(data: LabelledFile, reading: Reading) -> None:
-    """If any row has a list of labels, every row gets one."""
-    if all(type(label) is str and label.lstrip()[0] == "[" for label in data.labels):
-        lists = {label: written_list(label.strip()) for label in set(data.labels)}
-        if None not in lists.values():
-            data.labels = [lists[label] for label in data.labels]
-    if separator := reading.label_separator:
-        data.labels = [label.split(separator) if type(label) is str else label for label in data.labels]
-    data.multi_label = any(isinstance(label, list) for label in data.labels)
-    if data.multi_label:
-        groups = (label if isinstance(label, list) else [label] for label in data.labels)
-        data.labels = [list(filter(label_text, group)) for group in groups]
-        refuse_indicator_rows([[_INDICATORS.get(label_text(label)) for label in group] for group in data.labels])
-        if count := data.labels.count([]):
-            data.remarks.append(f"Kept {counted(count, 'row')} with an empty list of labels, as fitting no class.")
+def _weight(cell: str | None, row: int) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell or ""):
+        raise DataError(f"Row {row:,}: the comma in the weight {cell!r} is ambiguous. Leave it out, or write a point.")
+    with suppress(ValueError):
+        if 0 <= (weight := float((cell or "").replace(",", "."))) < math.inf:
+            return weight
+    raise DataError(f"Row {row:,}: the weight is {repr(cell) if cell else 'empty'}. Give a number that is 0 or more.")
+
+
+def _places(cells: list[Any], value: str) -> list[int]:
+    return [index for index, cell in enumerate(cells) if cell == value] if value in cells else []
+
+
+def _without_skipped(cells: _Cells, data: LabelledFile) -> list[bool]:
+    """Whether each row is kept. The others are counted under the first reason that applies."""
+    kept = [True] * len(cells.texts)
+    reasons = {
+        "repeating the header": sorted(cells.headers),
+        f"whose {VERDICT!r} is reject or ignore": sorted(cells.rejected),
+        "with no label": [index for index, label in enumerate(data.labels) if label is None],
+        "with no text": [index for index, text in enumerate(cells.texts) if not text or text.isspace()],
+    }
+    for reason, indices in reasons.items():
+        if numbers := [index + 1 for index in indices if kept[index]]:
+            data.remarks.append(f"Skipped {counted(len(numbers), 'row')} {reason}: {listed(numbers)}.")
+        for index in indices:
+            kept[index] = False
+    return kept
 
 
 def _settle_labels(data: LabelledFile, known: Sequence[Any]) -> None:
     classes, merged = settle_classes(data.all_labels, known)
     if data.multi_label:
         data.labels = [list(dict.fromkeys(classes[spelled(label)] for label in group)) for group in data.labels]
+        if count := data.labels.count([]):
+            data.remarks.append(f"Kept {counted(count, 'row')} with an empty list of labels, as fitting no class.")
     else:
         data.labels = [classes[spelled(label)] for label in data.labels]
     if merged:
         data.remarks.append(f"Labels that differ only in case, width or spacing are one class: {_groups(merged)}.")
     if slips := likely_slips([*known, *classes.values()], known):
         data.remarks.append(f"These are kept as different classes; mend them if they are one: {_groups(slips)}.")
-    if gaps := [label for label in classes.values() if label in ("nan", "NaN", "#N/A") and label not in known]:
-        data.remarks.append(f"The label {gaps[0]!r} is a class. If it stands for no label, empty those cells.")
 
 
 def _groups(groups: list[list[str]]) -> str:
     return "; ".join(map(listed, groups[:5])) + ("; and more" if len(groups) > 5 else "")
-
-
-def _notice_joined_labels(data: LabelledFile, known: Sequence[Any]) -> None:
-    """Keeps `billing|urgent` from passing unseen as a class of its own."""
-    distinct = dict.fromkeys(label for label in data.labels if isinstance(label, str))
-    classes = set(known)
-    singles = {*distinct, *map(spelled, known)}
-    is_plural = folded(data.label_column) == "labels"
-    for label in (label for label in distinct if label not in classes):
-        for separator in (separator for separator in "|;," if separator in label):
-            if is_plural or all(part.strip() in singles for part in label.split(separator)):
-                advice = f"{label!r} looks like several labels. If so, pass --label-separator '{separator}'"
-                if is_plural:
-                    raise DataError(f"{advice}; if not, call the column 'label'.")
-                data.remarks.append(f"{advice}.")
-                return

@@ -1,6 +1,5 @@
 """Turns the values in a label column into classes."""
 
-import ast
 import math
 import re
 from collections import Counter
@@ -13,21 +12,11 @@ from ftcc_core.tables.values import Number, spelled
 
 _PADDING = re.compile(rf"\A[\s{UNSEEN}]+|[\s{UNSEEN}]+\Z")
 _SLIPS = re.compile(r"(?<=\w)(?:[.,;:!。]+\Z|[ _-](?=[^\W\d]))|(?<=\d)\.0+\Z")
-_WRITTEN_LIST = re.compile(r"""\[\s*(?:["'].*["']\s*|[0-9][0-9, ]*)?\]""")
 
 
 def label_text(label: Any) -> str:
     """The label as typed, without the spaces around it; empty if there is none."""
     return _PADDING.sub("", spelled(label))
-
-
-def written_list(text: str) -> list[Any] | None:
-    """The labels in a cell such as `["a", "b"]`, as pandas and `ftcc predict` write them."""
-    # NumPy leaves out the commas, and Python would join such strings into one.
-    if _WRITTEN_LIST.fullmatch(text):
-        with suppress(ValueError, SyntaxError):
-            return ast.literal_eval(re.sub(r"'\s+'", "', '", text))
-    return None
 
 
 def match_labels(labels: Sequence[Any], classes: Iterable[Any]) -> list[Any]:

@@ -6,16 +6,22 @@ from typing import Any
 
 from ftcc_core.errors import DataError
 from ftcc_core.support.wording import listed
-from ftcc_core.tables.rows import Rows, unused_name
+from ftcc_core.tables.rows import Namer, Rows
 
-Columns = Mapping[str, list[Any]]
+# An added column is a list, or a NumPy array of numbers.
+Columns = Mapping[str, Any]
 Batch = tuple[Rows, Columns]
+
+
+def as_list(column: Any) -> list[Any]:
+    return column if isinstance(column, list) else column.tolist()
 
 
 def names_beside(names: Iterable[str], added: Iterable[str]) -> list[str]:
     """The input's names, with `input_` before any that an added column has."""
     own, reserved = list(names), set(added)
-    return [unused_name(f"input_{name}", {*own, *reserved}) if name in reserved else name for name in own]
+    namer = Namer([*own, *reserved])
+    return [namer.unused(f"input_{name}") if name in reserved else name for name in own]
 
 
 @dataclass
@@ -41,10 +47,13 @@ class Layout:
     def unique_header(self) -> list[str]:
         return [*names_beside(self.titles, self.added), *self.added]
 
-    def columns(self, rows: Rows, added: Columns) -> list[list[Any]]:
+    def check(self, rows: Rows) -> None:
         if late := [name for name in rows.columns if name not in self.titles]:
             raise DataError(
                 f"{rows.file} brings the new field {listed(late)} after the header was written. Use --format jsonl."
             )
+
+    def columns(self, rows: Rows, added: Columns) -> list[list[Any]]:
+        self.check(rows)
         gaps = [None] * rows.count
-        return [*(rows.columns.get(name, gaps) for name in self.titles), *added.values()]
+        return [*(rows.columns.get(name, gaps) for name in self.titles), *map(as_list, added.values())]

@@ -7,8 +7,9 @@ from ftcc_core.tables.reading import Reading
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.stream import Stream
 
-# fastText takes a word with this prefix as a label wherever it stands.
-FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S*)\s*")
+# fastText takes a word with this prefix as a label wherever it stands, and ends a word only at these characters.
+_SPACES = r" \n\r\t\v\f\0"
+FASTTEXT_LABEL = re.compile(rf"__label__(?<![^{_SPACES}]__label__)([^{_SPACES}]*)[{_SPACES}]*")
 
 
 def _line_batches(stream: Stream) -> Iterator[list[str]]:

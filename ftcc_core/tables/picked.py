@@ -28,7 +28,7 @@ class TextFile:
 def read_texts(path: Path, reading: Reading, keep_rows: bool = False) -> TextFile:
     """Reads every row that has a text."""
     data = TextFile(path=path)
-    with closing(read_rows(path, reading)) as batches:
+    with closing(read_rows(path, reading, every_column=keep_rows)) as batches:
         for rows in batches:
             data.batches += [rows] * keep_rows
             for number, text in enumerate(rows.texts(), rows.first):
@@ -50,12 +50,14 @@ def _gathered(batches: Sequence[Rows], positions: list[int]) -> Rows:
     gathered = Rows(len(positions), columns, titles, file=batches[0].file)
     if batches[0].objects is not None:
         gathered.objects = taken(rows.objects or [] for rows in batches)
-    if batches[0].typed:
+    # A format that has types gives them in its first batch.
+    typed = [name for name in titles if all(name in rows.typed for rows in batches)]
+    if typed:
         import pyarrow
 
         wanted = pyarrow.array(positions, pyarrow.int64())
         gathered.typed = {
             name: pyarrow.chunked_array([rows.typed[name] for rows in batches]).take(wanted).combine_chunks()
-            for name in titles
+            for name in typed
         }
     return gathered

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -28,7 +28,10 @@ SUFFIXES = {f".{format}": format for format in InputFormat} | {
     ".pq": InputFormat.PARQUET,
     ".mbx": InputFormat.MBOX,
 }
+MAIL_FORMATS = (InputFormat.EML, InputFormat.MBOX)
 SEPARATORS = ",;\t|"
+# Where Prodigy says whether the annotator accepted the label.
+VERDICT = "answer"
 # The marks of direction, and others without width, that come along when a cell is pasted. Joiners are part of words.
 UNSEEN = "\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
 _UNSEEN = re.compile(f"[{UNSEEN}]")
@@ -68,12 +71,15 @@ class Reading:
     whole_labels: bool = False
     group: str | None = None
     time: str | None = None
+    sample_weight: str | None = None
     day_first: bool | None = None
     model: ModelColumns = field(default=ModelColumns(), repr=False)
 
     def for_model(self, columns: Mapping[str, Any] | None) -> "Reading":
         """Where no column is named, those that the model was trained on come first."""
-        return replace(self, model=ModelColumns.of(columns))
+        # Numbers name columns only where there is no header.
+        is_alike = (columns or {}).get("header", True) == self.header
+        return replace(self, model=ModelColumns.of(columns if is_alike else None))
 
     @property
     def text_choices(self) -> list[tuple[str, ...]]:
@@ -85,7 +91,7 @@ class Reading:
         """The sets of columns that may hold the labels, the likeliest first."""
         if self.label:
             return [_names(self.label)]
-        return [*filter(None, [self.model.label]), ("label",), ("labels",), ("cats",)]
+        return [*filter(None, [self.model.label]), ("label",), ("labels",), ("cats",), ("accept",)]
 
     @property
     def text_names(self) -> list[str]:
@@ -94,6 +100,17 @@ class Reading:
     @property
     def label_names(self) -> list[str]:
         return [name for choice in self.label_choices for name in choice]
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """The columns that say something about each row, with the option that named each."""
+        options = {"--group": self.group, "--time": self.time, "--sample-weight": self.sample_weight}
+        return {name: option for option, name in options.items() if name}
+
+    @cached_property
+    def used_names(self) -> set[str]:
+        """The folded names of all the columns that reading labelled texts may need."""
+        return set(map(folded, [*self.text_names, *self.label_names, *self.named_columns, VERDICT]))
 
     def arguments(self) -> list[str]:
         """The command-line options that give this reading."""

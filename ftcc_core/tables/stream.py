@@ -13,9 +13,10 @@ from ftcc_core.errors import DataError, OptionError
 from ftcc_core.support.limits import MAX_TEXT_CHARACTERS
 from ftcc_core.support.progress import Advance, task
 
-PIECE_BYTES = 1 << 18
+PIECE_BYTES = 1 << 20
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 ARCHIVES = {".7z", ".br", ".bz2", ".lz4", ".lzma", ".rar", ".tar", ".tgz", ".xz", ".zip"}
+_OUTLOOK = {".msg", ".ost", ".pst"}
 _SIGNATURES = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
 
 
@@ -30,9 +31,11 @@ class Stream:
     def __init__(self, file: Any, name: str, encoding: str, advance: Advance = lambda amount: None) -> None:
         if plain_suffix(Path(name)) in ARCHIVES:
             raise DataError(f"{name} is packed. Unpack it first: ftcc unpacks only gzip and zstd.")
+        if plain_suffix(Path(name)) in _OUTLOOK and file.peek(4).startswith((b"\xd0\xcf\x11\xe0", b"!BDN")):
+            raise DataError(f"{name} is in Outlook's own format. Save the mail as .eml or mbox.")
         self.name, self.text, self.line, self.ended = name, "", 1, False
         self._stored, self._advance, self._position = file, advance, 0
-        self._encoding, self._started = encoding, False
+        self._encoding, self._started, self._after_return = encoding, False, False
         try:
             b"\0\0\0\0".decode(encoding)
         except (LookupError, UnicodeError):
@@ -42,8 +45,17 @@ class Stream:
         compression = next((kind for signature, kind in _SIGNATURES.items() if head.startswith(signature)), None)
         self._file = io.BufferedReader(_Unpacked(file, name, compression), PIECE_BYTES) if compression else file
 
-    def starts_with(self, signature: bytes) -> bool:
-        return self._file.peek(len(signature)).startswith(signature)
+    def peek(self) -> bytes:
+        """Some of the first bytes, before any are read."""
+        return self._file.peek(8)
+
+    def byte_lines(self) -> Iterator[bytes]:
+        """For mail, which names its own encodings."""
+        if "\n".encode(self._encoding)[-2:] in (b"\n\0", b"\0\n", b"\0\0"):
+            raise OptionError(f"{self.name} is mail, which is never {self._encoding}. Leave out --encoding.")
+        while lines := self._file.readlines(PIECE_BYTES):
+            yield from lines
+            self._show_progress()
 
     def seekable(self) -> Any:
         """The bytes, for the formats that are not read from front to back."""
@@ -66,6 +78,11 @@ class Stream:
             ) from None
         if self.text and not self._started:
             self.text, self._started = self.text.removeprefix("\ufeff"), True
+        if self._after_return and self.text:
+            self.text, self._after_return = self.text.removeprefix("\n"), False
+        self._show_progress()
+
+    def _show_progress(self) -> None:
         if self._stored.seekable():
             before, self._position = self._position, self._stored.tell()
             self._advance(self._position - before)
@@ -88,6 +105,8 @@ class Stream:
             yield
 
     def use(self, end: int) -> None:
+        # The line feed of a CRLF may come with the next piece, and is no empty line.
+        self._after_return |= end == len(self.text) and self.text.endswith("\r")
         self.line, self.text = self.line_at(end), self.text[end:]
 
     def line_at(self, position: int) -> int:
@@ -111,6 +130,8 @@ class _Unpacked(io.RawIOBase):
         try:
             return self._packed.readinto(buffer)
         except OSError as error:
+            if error.errno:
+                raise
             raise DataError(f"{self._name} is damaged or cut short ({error}). Get a whole copy.") from None
 
 

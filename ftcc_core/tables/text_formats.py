@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ftcc_core.support.wording import visible
-from ftcc_core.tables.layout import Batch, Columns, Layout, names_beside
+from ftcc_core.tables.layout import Batch, Columns, Layout, as_list, names_beside
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.values import JSON_DECODER, all_as_json, all_spelled, as_json, spelled
 
 # A sign alone, or before a plain number, computes nothing.
-_FORMULA = re.compile(r"[ \t\r\n]*+(?:[=@]|[+-](?!(?:[.,]?[0-9][0-9.,]*+(?:[eE][+-]?[0-9]+)?%?)? *\Z))")
+FORMULA = re.compile(r"[ \t\r\n]*+(?:[=@]|[+-](?!(?:[.,]?[0-9][0-9.,]*+(?:[eE][+-]?[0-9]+)?%?)? *\Z))")
+# Every separator counts, because a spreadsheet chooses its own by the user's region.
+NEEDS_QUOTES = ',"\n\r;\t'
 _LEAST_WIDTH = 8
 
 
@@ -23,24 +25,26 @@ def _woven(count: int, parts: Sequence[str | list[str]]) -> str:
     return "".join(pieces)
 
 
-def delimited_pieces(layout: Layout, batches: Iterable[Batch], separator: str) -> Iterator[str]:
-    yield separator.join(_cells(layout.header)) + "\n"
+def delimited_pieces(layout: Layout, batches: Iterable[Batch], separator: str) -> Iterator[str | memoryview]:
+    yield separator.join(csv_cells(layout.header)) + "\n"
     for rows, added in batches:
-        parts = [part for values in layout.columns(rows, added) for part in (separator, _cells(values))]
-        yield _woven(rows.count, [*parts[1:], "\n"])
+        if rows.typed and rows.count:
+            from ftcc_core.tables.arrow_csv import csv_bytes
+
+            yield csv_bytes(layout, rows, added, separator)
+        else:
+            parts = [part for values in layout.columns(rows, added) for part in (separator, csv_cells(values))]
+            yield _woven(rows.count, [*parts[1:], "\n"])
 
 
-def _cells(values: list[Any]) -> list[str]:
-    """Guards and quotes a column. Arrow's writer would quote every cell, and the csv module is several times slower.
-
-    Every separator counts, because a spreadsheet chooses its own by the user's region.
-    """
+def csv_cells(values: list[Any]) -> list[str]:
+    """Guards and quotes a column. Arrow's writer would quote every cell, and the csv module is several times slower."""
     cells = all_spelled(values)
     whole = "".join(cells)
     if any(mark in whole for mark in "=+-@"):
         # Whatever can start a formula sorts before "A".
-        cells = [f"'{cell}" if cell < "A" and _FORMULA.match(cell) else cell for cell in cells]
-    if not any(mark in whole for mark in ',"\n\r;\t'):
+        cells = [f"'{cell}" if cell < "A" and FORMULA.match(cell) else cell for cell in cells]
+    if not any(mark in whole for mark in NEEDS_QUOTES):
         return cells
     return [
         '"' + cell.replace('"', '""') + '"'
@@ -78,7 +82,7 @@ def _json_text(rows: Rows, added: Columns, closing: str) -> str:
         parts += [[source[:-1] for source in objects], [", " if '"' in source else "" for source in objects]]
         fields, before = dict(added), ""
     for name, values in fields.items():
-        parts += [f"{before}{as_json(name)}: ", all_as_json(values)]
+        parts += [f"{before}{as_json(name)}: ", all_as_json(as_list(values))]
         before = ", "
     text = _woven(rows.count, [*parts, closing])
     # JSON allows these unescaped, but many readers end a line at them.
@@ -109,10 +113,13 @@ def table_pieces(layout: Layout, batches: Iterable[Batch]) -> Iterator[str]:
 
     for rows, added in (batch for batch in batches if batch[0].count):
         columns = [rows.columns.get(name, [None] * rows.count) for name in layout.titles]
-        answers = [[f"{value:.3f}" if type(value) is float else value for value in values] for values in added.values()]
+        answers = [[f"{cell:.3f}" if type(cell) is float else cell for cell in as_list(one)] for one in added.values()]
         waiting += [[visible(spelled(value)[:room]) for value in row] for row in zip(*columns, *answers, strict=True)]
         widths = [max(width, *map(cell_len, cells)) for width, *cells in zip(widths, *waiting, strict=True)]
-        while own and sum(widths) + 2 * (len(widths) - 1) > room and max(widths[:own]) > _LEAST_WIDTH:
-            widths[widths.index(max(widths[:own]))] -= 1
+        # The added columns give way last, and labels no further than they can be told apart.
+        for count, least in ((own, _LEAST_WIDTH), (len(widths), 2 * _LEAST_WIDTH), (len(widths), _LEAST_WIDTH)):
+            most = max(widths[:count], default=0)
+            while sum(widths) + 2 * (len(widths) - 1) > room and (most := most - 1) >= least:
+                widths[:count] = [min(width, most) for width in widths[:count]]
         yield "".join(map(line, waiting))
         waiting = []

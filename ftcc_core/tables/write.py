@@ -1,5 +1,6 @@
 """Writes batches of rows to standard output or, atomically, to a file."""
 
+import codecs
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ftcc_core.errors import OptionError
+from ftcc_core.errors import DataError, OptionError
 from ftcc_core.support.atomic import atomic_write, descriptor_of
 from ftcc_core.support.wording import visible
 from ftcc_core.tables import text_formats
@@ -51,25 +52,38 @@ def on_screen(output: Path | None) -> bool:
     return (output is None or descriptor_of(output) == 1) and sys.stdout.isatty()
 
 
-def write_batches(path: Path | None, format: OutputFormat, layout: Layout, batches: Iterable[Batch]) -> None:
+def write_batches(
+    path: Path | None, format: OutputFormat, layout: Layout, batches: Iterable[Batch], bom: bool = False
+) -> None:
     """Each batch goes out as soon as it arrives. JSON needs no layout."""
+    if bom and format not in (OutputFormat.CSV, OutputFormat.TSV):
+        raise OptionError(f"--bom is for CSV and TSV, and the output is {format}. Leave it out, or pass --format csv.")
     with _destination(path) as file:
-        to_terminal = file.isatty()
-        if format in (OutputFormat.PARQUET, OutputFormat.XLSX) and to_terminal:
+        if format in (OutputFormat.PARQUET, OutputFormat.XLSX) and file.isatty():
             raise OptionError(f"A terminal cannot show {format}. Name a file with -o.")
-        if format == OutputFormat.PARQUET:
-            from ftcc_core.tables.parquet import write_parquet
+        try:
+            file.write(codecs.BOM_UTF8 * bom)
+            _write(file, format, layout, batches)
+        except RecursionError:
+            raise DataError(f"A field is nested too deeply to be written as {format}. Remove it.") from None
 
-            write_parquet(file, layout, batches)
-        elif format == OutputFormat.XLSX:
-            from ftcc_core.tables.xlsx import write_xlsx
 
-            write_xlsx(file, layout, batches)
-        else:
-            for piece in _pieces(format, layout, batches):
-                shown = visible(piece, keep="\n\t") if to_terminal else piece
-                file.write(shown.encode(errors="backslashreplace"))
-                file.flush()
+def _write(file: BinaryIO, format: OutputFormat, layout: Layout, batches: Iterable[Batch]) -> None:
+    if format == OutputFormat.PARQUET:
+        from ftcc_core.tables.parquet import write_parquet
+
+        write_parquet(file, layout, batches)
+    elif format == OutputFormat.XLSX:
+        from ftcc_core.tables.xlsx import write_xlsx
+
+        write_xlsx(file, layout, batches)
+    else:
+        to_terminal = file.isatty()
+        for piece in _pieces(format, layout, batches):
+            if to_terminal:
+                piece = visible(piece if isinstance(piece, str) else str(piece, "utf-8"), keep="\n\t")
+            file.write(piece.encode(errors="backslashreplace") if isinstance(piece, str) else piece)
+            file.flush()
 
 
 def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
@@ -78,7 +92,7 @@ def write_records(path: Path, records: Sequence[Mapping[str, Any]]) -> None:
     write_batches(path, format_by_name(path) or OutputFormat.CSV, Layout(columns), [(Rows(len(records), {}), columns)])
 
 
-def _pieces(format: OutputFormat, layout: Layout, batches: Iterable[Batch]) -> Iterator[str]:
+def _pieces(format: OutputFormat, layout: Layout, batches: Iterable[Batch]) -> Iterator[str | memoryview]:
     match format:
         case OutputFormat.TABLE:
             return text_formats.table_pieces(layout, batches)

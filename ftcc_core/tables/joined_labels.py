@@ -1,0 +1,87 @@
+"""Notices that classes are combinations of recurring parts, whatever joins them.
+
+`card_arrival` and `billing/refund` have parts too. But in a combination a part is free: it also stands alone, or it
+takes different places in different labels.
+"""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+# What names and hierarchies are ordinarily made with. It takes more evidence to call one of these a separator.
+_WITHIN_NAMES = re.compile(r"[ _./:>&'’()\\–-]*|.*[^\W_].*")
+_SYMBOLS = re.compile(r"[^\w\s]+|_+|\s")
+_NUMBER = re.compile(r"[\d\W_]*")
+# Bounds on the search.
+_MOST_LABELS, _MOST_CHARACTERS, _MOST_SEPARATORS = 3000, 300, 12
+
+
+class Joined(NamedTuple):
+    example: str
+    separator: str
+    """Empty if nothing stands between the parts."""
+    is_sure: bool
+
+
+def find_joined(labels: Sequence[str], known: Collection[str]) -> Joined | None:
+    """`labels` are distinct, the commonest first. Those in `known` are classes already, and so are whole."""
+    alone = {*labels, *known}
+    suspects = [label for label in labels if label not in known and len(label) <= _MOST_CHARACTERS][:_MOST_LABELS]
+    found = [_evidence(suspects, alone, separator) for separator in _separators(suspects, alone)]
+    return max(filter(None, found), key=lambda pair: pair[0], default=(None, None))[1]
+
+
+def _separators(labels: list[str], alone: set[str]) -> list[str]:
+    """The commonest symbols, the commonest strings between two whole labels, and a prefix that all labels have."""
+    symbols = Counter(symbol for label in labels for symbol in dict.fromkeys(_SYMBOLS.findall(label)))
+    between = Counter[str]()
+    for label in labels:
+        ends = [end for end in range(1, len(label)) if label[:end] in alone]
+        starts = [start for start in range(1, len(label)) if label[start:] in alone] if ends else []
+        between.update(label[end:start] for end in ends[-3:] for start in starts[:3] if end <= start)
+    found = [text for counts in (symbols, between) for text, _ in counts.most_common(_MOST_SEPARATORS)]
+    found += [text[0] for text in found if len(text) > 1 and not text[0].isalnum()]
+    prefix = os.path.commonprefix(labels)  # noqa: RUF071 (they are not paths)
+    found += [prefix] * any(prefix in label[1:] for label in labels if prefix)
+    return list(dict.fromkeys(text if re.search(r"[^\W_]", text) else text.strip() or text for text in found))
+
+
+def _parts(label: str, separator: str, alone: set[str]) -> list[str]:
+    if separator:
+        return [part for part in map(str.strip, label.split(separator)) if part]
+    # Glued labels: the first way found to spell this one with others of two characters or more.
+    spellings: dict[int, list[str]] = {0: []}
+    for start in range(len(label)):
+        for end in range(start + 2, len(label) + (start > 0)) if start in spellings else ():
+            if label[start:end] in alone:
+                spellings.setdefault(end, [*spellings[start], label[start:end]])
+    return spellings.get(len(label), [label])
+
+
+def _evidence(labels: list[str], alone: set[str], separator: str) -> tuple[tuple[bool, int, int], Joined] | None:
+    is_ordinary = bool(_WITHIN_NAMES.fullmatch(separator))
+    split = {label: _parts(label, separator, alone) for label in labels}
+    singles = alone.union(parts[0] for parts in split.values() if len(parts) == 1)
+    # Numbers, ranges, versions and dates are made of recurring digits.
+    is_numeric = _NUMBER.fullmatch if is_ordinary and separator != " " else lambda label: False
+    several = {label: parts for label, parts in split.items() if len(set(parts)) > 1 and not is_numeric(label)}
+    if not several:
+        return None
+
+    def places(where: slice) -> set[str]:
+        return {part for parts in several.values() for part in parts[where]}
+
+    free = singles | (places(slice(1)) & places(slice(1, None))) | (places(slice(-1, None)) & places(slice(-1)))
+    uses = Counter(part for parts in several.values() for part in set(parts))
+    if not is_ordinary:
+        free |= {part for part, count in uses.items() if count > 1}
+    of_singles = [label for label, parts in several.items() if singles.issuperset(parts)]
+    of_free = [label for label, parts in several.items() if free.issuperset(parts)]
+    # Glued parts are found only where they stand alone, so they are weighed against all the labels.
+    total = len(several) if separator else len(labels)
+    is_sure = (len(of_singles) > is_ordinary and len(of_singles) >= 0.3 * total) or len(of_free) >= max(3, total / 2)
+    if not is_sure and (is_ordinary or not of_singles):
+        return None
+    return (is_sure, len(of_free), -len(uses)), Joined((of_singles or of_free)[0], separator, is_sure)
