@@ -10,11 +10,9 @@ import numpy as np
 
 from ftcc_core.errors import OptionError
 from ftcc_core.model.ensemble import Ensemble
-from ftcc_core.voting import decision
+from ftcc_core.model.top import TopClasses
 
 Threshold = float | Mapping[Any, float] | None
-# Past this many top classes, a whole sort is faster than inserting each.
-MOST_INSERTED = 64
 
 
 class Decision(NamedTuple):
@@ -37,7 +35,7 @@ class Decisions(dict[str, Any]):
         return self["confidence"]
 
     @property
-    def top(self) -> list[list[tuple[Any, float]]] | None:
+    def top(self) -> TopClasses | None:
         return self.get("top")
 
     @property
@@ -100,16 +98,6 @@ def band_edges(bands: Any) -> list[float] | None:
     return edges
 
 
-def _most_probable(probabilities: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each text's best classes and their probabilities. Of equal ones, the earlier comes first."""
-    if count > MOST_INSERTED:
-        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :count]
-        return order, np.take_along_axis(probabilities, order, 1)
-    order, tops = np.empty((len(probabilities), count), np.int64), np.empty((len(probabilities), count))
-    decision.rank_top(probabilities, order, tops)
-    return order, tops
-
-
 @dataclass
 class Policy:
     """Turns chosen classes and their probabilities into answers."""
@@ -141,10 +129,7 @@ class Policy:
                 labels[row] = [fallback] if rule.multi_label and fallback is not None else fallback
         columns = Decisions(labels=labels, confidence=confidence)
         if self.top:
-            order, tops = _most_probable(probabilities, min(self.top, len(names)))
-            pairs = np.empty(order.shape, [("label", object), ("probability", np.float64)])
-            pairs["label"], pairs["probability"] = names[order], tops
-            columns["top"] = pairs.tolist()
+            columns["top"] = TopClasses.of(names, probabilities, self.top)
         if self.bands is not None:
             columns["bands"] = np.searchsorted(self.bands, confidence, "right")
         return columns
@@ -165,6 +150,8 @@ class Policy:
 def joined(parts: list[Decisions]) -> Decisions:
     def column(name: str) -> Any:
         pieces = [part[name] for part in parts]
+        if name == "top":
+            return TopClasses.joined(pieces)
         return list(chain.from_iterable(pieces)) if isinstance(pieces[0], list) else np.concatenate(pieces)
 
     return parts[0] if len(parts) == 1 else Decisions({name: column(name) for name in parts[0]})
