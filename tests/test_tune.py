@@ -53,6 +53,13 @@ def test_a_codec_that_would_win_is_not_tried_unasked():
     assert {member.partition(":")[0] for member in found.model.members} == {"phrase"}
 
 
+def test_quoted_replies_are_stripped_where_there_are_some(tickets):
+    replies = [f"{text}\n\nOn Monday, Ann wrote:\n> number {row}" for row, text in enumerate(tickets[0])]
+    for texts in (tickets[0], replies):
+        tried = {trial.row.model for trial in tune(texts[:45], tickets[1][:45], seconds=AMPLE).trials}
+        assert ("phrase:strip_quotes=true" in tried) == (texts is replies)
+
+
 def test_time_takes_seconds_and_a_column_and_the_line_keeps_the_columns(tickets, tmp_path, capsys):
     data, model = tmp_path / "data.csv", tmp_path / "m.ftcc"
     rows = [(text, label, row // 2, row) for row, (text, label) in enumerate(zip(*tickets, strict=True))]

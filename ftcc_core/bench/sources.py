@@ -87,7 +87,7 @@ def _read(paths: Iterable[Path], how: Reading) -> list[LabelledFile]:
 
 
 def _from_hub(source: str, how: Reading) -> list[LabelledFile]:
-    """Goes through Parquet, so that columns and labels are read as in any file."""
+    """Goes through Parquet, so that columns, labels and class names are read as in any file."""
     datasets = require("datasets", "datasets")
     name, _, configuration = source.removeprefix(HUB).partition(":")
     try:
@@ -98,7 +98,7 @@ def _from_hub(source: str, how: Reading) -> list[LabelledFile]:
         raise DataError(f"{source} has no train split, only {listed(splits)}. Choose another data set.")
     import pyarrow.parquet
 
-    tables = {part: _with_names(splits[part]) for part in ("train", "test", "validation") if part in splits}
+    tables = {part: splits[part].with_format("arrow")[:] for part in ("train", "test", "validation") if part in splits}
     # Many data sets hide their test labels, and leave the validation part to test on.
     parts = ["train", *[part for part in list(tables)[1:] if _has_labels(tables[part], how)][:1]]
     with tempfile.TemporaryDirectory() as folder:
@@ -110,22 +110,7 @@ def _from_hub(source: str, how: Reading) -> list[LabelledFile]:
             raise DataError(str(error).replace(folder + os.sep, f"{source}, part ")) from None
 
 
-def _with_names(split: Any) -> Any:
-    """The split as an Arrow table, with names in place of class numbers."""
-
-    def named(value: Any, names: list[str]) -> Any:
-        if isinstance(value, list):
-            return [named(one, names) for one in value]
-        return None if value in (None, UNLABELLED) else names[value]
-
-    table = split.with_format("arrow")[:].replace_schema_metadata()
-    for column, feature in split.features.items():
-        if names := getattr(getattr(feature, "feature", feature), "names", None):
-            place = table.column_names.index(column)
-            table = table.set_column(place, column, [named(table[column].to_pylist(), names)])
-    return table
-
-
 def _has_labels(table: Any, how: Reading) -> bool:
     wanted = [*map(folded, how.label_names)]
-    return any(table[name].null_count < len(table) for name in table.column_names if folded(name) in wanted)
+    columns = (table[name].to_pylist() for name in table.column_names if folded(name) in wanted)
+    return any(label not in (None, UNLABELLED) for column in columns for label in column)

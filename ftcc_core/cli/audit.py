@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ftcc_core.cli.common import (
+    BomFlag,
     DataArgument,
     GroupColumn,
     Jobs,
@@ -40,6 +41,7 @@ def audit(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the rows here, in the name's format.")
     ] = None,
+    bom: BomFlag = False,
     group: GroupColumn = None,
     members: Annotated[
         list[str] | None,
@@ -76,7 +78,7 @@ def audit(
             "suggested": [suspect.suggested for suspect in suspects],
             "confidence": [round(suspect.confidence, 4) for suspect in suspects],
         }
-        write_rows(output, data, [suspect.row for suspect in suspects], added)
+        write_rows(output, data, [suspect.row for suspect in suspects], added, bom=bom)
         if output:
             say(f"Wrote {counted(len(suspects), 'row')} to {output}, the most suspect first.")
 

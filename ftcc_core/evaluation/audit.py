@@ -11,11 +11,11 @@ from ftcc_core.classifier import Classifier, fit_on
 from ftcc_core.data.constants import FOLDS
 from ftcc_core.data.corpus import Corpus
 from ftcc_core.data.folds import dealing_order
-from ftcc_core.data.groups import find_groups
+from ftcc_core.data.groups import find_groups, first_rows
 from ftcc_core.data.inputs import as_corpus
+from ftcc_core.data.shingles import scrambled
 from ftcc_core.errors import DataError
 from ftcc_core.evaluation import constants, metrics
-from ftcc_core.evaluation.metrics import label_list
 from ftcc_core.evaluation.sampling import without_stock_messages
 from ftcc_core.model.training import MemberCache
 from ftcc_core.plugin.registry import DEFAULT_MEMBER
@@ -93,10 +93,12 @@ def audit(
     truth = _labels_of(corpus)
     suggested, confidence, likelihood = _cross_validated(corpus, folds, Classifier(members, n_jobs=n_jobs))
     agrees, scores = metrics.is_right(truth, suggested), metrics.score(truth, suggested)
-    columns = truth, suggested, confidence.tolist(), likelihood.tolist()
-    order = np.lexsort((likelihood, _group_means(likelihood, corpus, truth), agrees))
-    suspects = [Suspect(row, corpus.texts[row], *(column[row] for column in columns)) for row in order.tolist()]
-    conflicts = _conflicts(copies, corpus.texts, truth)
+    label_keys = _label_keys(corpus)
+    shared = _mean_logs(likelihood, first_rows(corpus.groups * len(truth) + label_keys))
+    columns = corpus.texts, truth, suggested, confidence.tolist(), likelihood.tolist()
+    in_file_order = list(map(Suspect, range(len(truth)), *columns))
+    suspects = [in_file_order[row] for row in np.lexsort((likelihood, shared, agrees)).tolist()]
+    conflicts = _conflicts(copies, label_keys, corpus.texts, truth)
     return Audit(scores.n, scores.accuracy, int((~agrees).sum()), suspects, conflicts, _overlaps(scores))
 
 
@@ -137,24 +139,27 @@ def _label_probabilities(model: Classifier, texts: list[str], truth: np.ndarray,
     return np.where(truth, probabilities, absent).min(axis=1)
 
 
-def _group_means(likelihood: np.ndarray, corpus: Corpus, truth: list[Any]) -> np.ndarray:
+def _label_keys(corpus: Corpus) -> np.ndarray:
+    """A number for each row, shared by those with the same labels."""
+    keys = np.zeros(len(corpus.texts), np.uint64)
+    np.add.at(keys, corpus.label_rows, scrambled(corpus.labels.indices.astype(np.uint64) + 1))
+    return first_rows(keys)
+
+
+def _mean_logs(likelihood: np.ndarray, units: np.ndarray) -> np.ndarray:
     """Near copies with one label are right or wrong together, so they share their mean log-probability."""
-    first: dict[Any, int] = {}
-    keys = zip(corpus.groups.tolist(), map(tuple, map(label_list, truth)), strict=True)
-    units = np.array([first.setdefault(key, len(first)) for key in keys])
-    return (np.bincount(units, np.log(likelihood + 1e-12)) / np.bincount(units))[units]
+    return np.bincount(units, np.log(likelihood + 1e-12))[units] / np.bincount(units)[units]
 
 
-def _conflicts(copies: np.ndarray, texts: Sequence[str], truth: list[Any]) -> list[Conflict]:
+def _conflicts(copies: np.ndarray, label_keys: np.ndarray, texts: Sequence[str], truth: list[Any]) -> list[Conflict]:
     members: dict[int, list[int]] = {}
-    for row in np.flatnonzero(np.bincount(copies)[copies] > 1).tolist():
-        members.setdefault(copies[row], []).append(row)
+    in_conflict = np.flatnonzero(np.isin(copies, copies[label_keys != label_keys[copies]]))
+    for row, group in zip(in_conflict.tolist(), copies[in_conflict].tolist(), strict=True):
+        members.setdefault(group, []).append(row)
     found = []
     for rows in members.values():
-        keys = [tuple(label_list(truth[row])) for row in rows]
-        if len(counts := Counter(keys).most_common()) > 1:
-            label_of = dict(zip(keys, (truth[row] for row in rows), strict=True))
-            found.append(Conflict(rows, [label_of[key] for key, _ in counts], [n for _, n in counts], texts[rows[0]]))
+        counts = Counter(label_keys[rows].tolist()).most_common()
+        found.append(Conflict(rows, [truth[first] for first, _ in counts], [n for _, n in counts], texts[rows[0]]))
     return sorted(found, key=lambda conflict: conflict.counts[0] - len(conflict.rows))
 
 

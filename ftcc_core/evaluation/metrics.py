@@ -1,12 +1,14 @@
 """Scores of predictions against true labels, as plain data. It needs no model, so peers are scored the same way."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count, product
 from typing import Any
 
 import numpy as np
 
+from ftcc_core.data.inputs import LABEL_GROUPS
 from ftcc_core.voting.thresholds import Curve, Cut
 
 CALIBRATION_BINS = 15
@@ -54,41 +56,54 @@ class ReliabilityBin:
 
 def label_list(label: Any) -> list[Any]:
     """The distinct labels of one text, whether it has none, one or several."""
-    if isinstance(label, set | frozenset):
-        return sorted(label, key=str)
-    if isinstance(label, list | tuple | np.ndarray):
-        return list(dict.fromkeys(label))
-    return [] if label is None else [label]
+    if not isinstance(label, LABEL_GROUPS):
+        return [] if label is None else [label]
+    return sorted(label, key=str) if isinstance(label, set | frozenset) else list(dict.fromkeys(label))
 
 
-def is_right(labels: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:
-    pairs = zip(labels, predicted, strict=True)
-    return np.array([set(label_list(true)) == set(label_list(said)) for true, said in pairs], bool)
+class _Pairs:
+    """The distinct pairs of true and predicted labels, so that each is scored once."""
+
+    def __init__(self, labels: Sequence[Any], predicted: Sequence[Any]) -> None:
+        numbers: dict[tuple[Any, Any], int] = defaultdict(count().__next__)
+        keys = zip(_hashable(labels), _hashable(predicted), strict=True)
+        self.places = np.fromiter(map(numbers.__getitem__, keys), np.int64)
+        self.distinct = [(label_list(true), label_list(said)) for true, said in numbers]
+
+    def is_right(self) -> np.ndarray:
+        return np.array([{*true} == {*said} for true, said in self.distinct], bool)[self.places]
+
+    def credit(self) -> np.ndarray:
+        return np.array([_ratio(len({*true} & {*said}), len(said)) for true, said in self.distinct])[self.places]
+
+
+def _hashable(labels: Sequence[Any]) -> Sequence[Any]:
+    several = any(issubclass(kind, LABEL_GROUPS) for kind in set(map(type, labels)))
+    return [tuple(label_list(label)) for label in labels] if several else labels
 
 
 def _ratio(part: float, whole: float) -> float:
     return part / whole if whole else 0.0
 
 
+def is_right(labels: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:
+    return _Pairs(labels, predicted).is_right()
+
+
 def credit(labels: Sequence[Any], predicted: Sequence[Any]) -> np.ndarray:
     """For each text, the share of its predicted labels that are true. With one label a text it is 0 or 1."""
-    pairs = zip(map(label_list, labels), map(label_list, predicted), strict=True)
-    return np.array([_ratio(len({*true} & {*said}), len(said)) for true, said in pairs])
+    return _Pairs(labels, predicted).credit()
 
 
 def score(labels: Sequence[Any], predicted: Sequence[Any]) -> Scores:
     """Each item of both is a label, a list of labels, or None."""
-    rows = [(label_list(true), label_list(said)) for true, said in zip(labels, predicted, strict=True)]
-    support = Counter(label for true, _ in rows for label in true)
-    claims = Counter(label for _, said in rows for label in said)
-    hits = Counter(label for true, said in rows for label in said if label in true)
-    confused = Counter(
-        (missed, wrong)
-        for true, said in rows
-        for missed in true
-        for wrong in said
-        if missed not in said and wrong not in true
-    )
+    pairs, texts = _Pairs(labels, predicted), len(labels)
+    support, claims, hits, confused = (Counter[Any]() for _ in range(4))
+    for (true, said), times in zip(pairs.distinct, np.bincount(pairs.places).tolist(), strict=True):
+        missed, wrong = [label for label in true if label not in said], [label for label in said if label not in true]
+        for counter, keys in ((support, true), (claims, said), (hits, {*true} & {*said})):
+            counter.update(dict.fromkeys(keys, times))
+        confused.update(dict.fromkeys(product(missed, wrong), times))
     classes = [
         ClassScore(
             label,
@@ -100,14 +115,14 @@ def score(labels: Sequence[Any], predicted: Sequence[Any]) -> Scores:
         for label in sorted(support | claims, key=str)
     ]
     return Scores(
-        n=len(rows),
-        accuracy=_ratio(int(is_right(labels, predicted).sum()), len(rows)),
+        n=texts,
+        accuracy=_ratio(int(pairs.is_right().sum()), texts),
         macro_f1=_ratio(sum(row.f1 for row in classes), len(classes)),
         micro_f1=_ratio(2 * hits.total(), claims.total() + support.total()),
         weighted_f1=_ratio(sum(row.f1 * row.support for row in classes), support.total()),
-        text_precision=_ratio(float(credit(labels, predicted).sum()), len(rows)),
+        text_precision=_ratio(float(pairs.credit().sum()), texts),
         classes=classes,
-        confusions=[Confusion(missed, wrong, count) for (missed, wrong), count in confused.most_common()],
+        confusions=[Confusion(missed, wrong, times) for (missed, wrong), times in confused.most_common()],
     )
 
 
@@ -131,7 +146,7 @@ def coverage_curve(confidence: np.ndarray, right: np.ndarray, points: int = 20) 
     return [curve.cut(place) for place in np.unique(np.searchsorted(curve.answers, wanted))]
 
 
-def wilson_interval(share: float, count: float, z: float = Z_95) -> tuple[float, float]:
-    prior = z**2 / count
-    centre, radius = share + prior / 2, z * (share * (1 - share) / count + prior / (4 * count)) ** 0.5
+def wilson_interval(share: float, size: float, z: float = Z_95) -> tuple[float, float]:
+    prior = z**2 / size
+    centre, radius = share + prior / 2, z * (share * (1 - share) / size + prior / (4 * size)) ** 0.5
     return max(0.0, (centre - radius) / (1 + prior)), min(1.0, (centre + radius) / (1 + prior))

@@ -21,8 +21,6 @@ BY_CHARACTERS = {"unit": "characters"}
 REPRESENTATIONS = [{"unit": "words"}, {"stop_words": "en"}, BY_CHARACTERS]
 # These are tried where they change one of this many texts.
 CLEANINGS, CLEANING_SAMPLE = [{"strip_html": "true"}, {"strip_quotes": "true"}], 300
-# Alone it seldom beats the default. But its mistakes are other ones, so it helps where another compressor does.
-SECOND_VIEW = with_options(DEFAULT_MEMBER, BY_CHARACTERS)
 
 
 def other_values(option: Option) -> list[Any]:
@@ -50,7 +48,9 @@ def variants(texts: Sequence[str]) -> list[Cell]:
     options = load_plugin(DEFAULT_MEMBER).description.options
     steps = [{option.name: value} for option in options for value in other_values(option)]
     changes = [*filter(changes_words, CLEANINGS), *steps, *REPRESENTATIONS]
-    return [Cell((with_options(DEFAULT_MEMBER, change),)) for change in changes]
+    # By characters it seldom beats the default alone, but it makes other mistakes.
+    both_units = Cell((DEFAULT_MEMBER, with_options(DEFAULT_MEMBER, BY_CHARACTERS)))
+    return [*(Cell((with_options(DEFAULT_MEMBER, change),)) for change in changes), both_units]
 
 
 def members_to_try(asked: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -95,7 +95,7 @@ def combinations(promising: Sequence[Cell]) -> list[Cell]:
     leaders = dict.fromkeys(cell.members[0] for cell in promising if cell.members[0] != DEFAULT_MEMBER)
     members = dict.fromkeys(member for cell in promising for member in cell.members)
     changed = [member for member in leaders if split_member(member)[0] == DEFAULT_MEMBER]
-    others = [member for member in members if split_member(member)[0] != DEFAULT_MEMBER]
+    others = [member for member in members if member not in (DEFAULT_MEMBER, *changed)]
     merged = changed[:1] or [DEFAULT_MEMBER]
     for member in changed[1:3]:
         merged.append(with_options(merged[-1], split_member(member)[1]))
@@ -104,6 +104,5 @@ def combinations(promising: Sequence[Cell]) -> list[Cell]:
         tuple(changed[:2]),
         (merged[-1], *others[:1]),
         (merged[0], *others[:2]),
-        *((leader, SECOND_VIEW, other) for other in others[:1] for leader in (DEFAULT_MEMBER, merged[-1])),
     ]
     return list(dict.fromkeys(Cell(tuple(dict.fromkeys(group))) for group in groups if group))
