@@ -43,6 +43,7 @@ from ftcc_core.model.updating import ASK, Change
 from ftcc_core.plugin.options import byte_count
 from ftcc_core.plugin.registry import DEFAULT_MEMBER
 from ftcc_core.support.atomic import atomic_write
+from ftcc_core.support.threads import core_count
 from ftcc_core.voting.thresholds import check_precision
 
 
@@ -194,11 +195,7 @@ class Classifier(Estimator):
 
     @property
     def _jobs(self) -> int:
-        if self.n_jobs is None or self.n_jobs == 1:
-            return 1
-        if not isinstance(self.n_jobs, int | np.integer) or self.n_jobs == 0:
-            raise OptionError(f"n_jobs is {self.n_jobs!r}. Give a number of threads, or -1 for all cores.")
-        return int(self.n_jobs if self.n_jobs > 0 else max(1, (os.cpu_count() or 1) + 1 + self.n_jobs))
+        return core_count(self.n_jobs)
 
     @property
     def classes_(self) -> np.ndarray:

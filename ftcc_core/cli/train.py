@@ -11,6 +11,7 @@ from ftcc_core.cli.common import (
     Jobs,
     MinConfidence,
     ModelOutput,
+    SampleWeightColumn,
     TimeColumn,
     check_model_output,
     read_data,
@@ -51,6 +52,7 @@ def train(
     ] = None,
     group: GroupColumn = None,
     time: TimeColumn = None,
+    sample_weight: SampleWeightColumn = None,
     precision: Annotated[
         float | None, typer.Option(metavar="P", help="Abstain as needed for this share of answers to be right.")
     ] = None,
@@ -82,7 +84,7 @@ def train(
     elif fallback is not None and min_confidence is None:
         say("The fallback is used only below a threshold. Give --min-confidence here or to `ftcc predict`.")
 
-    data = read_data(data_path, replace(reading, group=group, time=time))
+    data = read_data(data_path, replace(reading, group=group, time=time, sample_weight=sample_weight))
     check_label_column(data)
     report_conflicts(data)
     classes = set(data.all_labels)
@@ -99,7 +101,7 @@ def train(
     )
     say(f"Training on {counted(len(data.texts), 'text')}.")
     model.columns = data.columns
-    model.fit(data.texts, data.labels, data.groups, times=data.times)
+    model.fit(data.texts, data.labels, data.groups, data.sample_weights, times=data.times)
     save_and_sum_up(model, output)
 
 

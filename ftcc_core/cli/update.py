@@ -11,6 +11,7 @@ from ftcc_core.cli.common import (
     Jobs,
     ModelArgument,
     ModelOutput,
+    SampleWeightColumn,
     TimeColumn,
     check_model_output,
     load_model,
@@ -46,6 +47,7 @@ def update(
     ] = None,
     group: GroupColumn = None,
     time: TimeColumn = None,
+    sample_weight: SampleWeightColumn = None,
     jobs: Jobs = 1,
 ) -> None:
     """Add examples to a model, or add, replace or remove classes."""
@@ -56,7 +58,7 @@ def update(
 
     model = load_model(model_path, jobs)
     before = model.classes_.tolist()
-    reading = dataclasses.replace(reading, group=group, time=time)
+    reading = dataclasses.replace(reading, group=group, time=time, sample_weight=sample_weight)
     new = read_data(new_path, reading, model) if new_path else None
     files = [read_data(path, reading, model) for path in earlier_paths or ()]
     earlier: Any = (_joined(files, "texts"), _joined(files, "labels")) if files else None
@@ -72,6 +74,7 @@ def update(
             remove=match_labels(remove or [], before),
             data=earlier,
             groups=_joined(files, "groups"),
+            sample_weight=_joined(files, "sample_weights"),
             times=_joined(files, "times"),
         )
     except DataError as error:

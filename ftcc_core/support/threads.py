@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ftcc_core.errors import OptionError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -18,6 +20,16 @@ MOST_THREADS = 1024
 SHARES_A_THREAD = (16, 4, 1)
 # Less work than compressing this much text is done before another thread would have woken.
 FEWEST_BYTES = 1000
+
+
+def core_count(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` asks for: -1 is every core that this process may use, -2 one fewer."""
+    if n_jobs is None or n_jobs == 1:
+        return 1
+    if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
+        raise OptionError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for all cores.")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
 
 
 def in_pieces(work: Callable[[slice], None], loads: np.ndarray, n_jobs: int) -> None:
