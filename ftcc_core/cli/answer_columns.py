@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ftcc_core.support.progress import unwatched, watched_by
-from ftcc_core.tables.layout import Columns
+from ftcc_core.tables.layout import Columns, as_list
 from ftcc_core.tables.values import spelled
 from ftcc_core.tables.write import OutputFormat
 
@@ -26,17 +26,21 @@ class Answerer:
         # A bar for each batch would only flicker.
         with watched_by(unwatched):
             found = self.model.decide(texts, self.top, self.min_confidence)
-        return self._shaped(found.labels, found.confidence.astype(float).round(DECIMALS), found.top, found.bands)
+        top = []
+        if found.top:
+            top = list(zip(found.top.labels.T.tolist(), _rounded(found.top.probabilities.T), strict=True))
+        return self._shaped(found.labels, _rounded(found.confidence), top, found.bands)
 
     def examples(self) -> Columns:
         """The same columns, holding every kind of value that they can hold."""
         classes = self.model.classes_.tolist()
         answers = classes if self.model.fallback is None else [*classes, self.model.fallback]
-        top = [[(label, 1.0)] * min(self.top, len(classes)) for label in classes] if self.top else None
+        top = [(classes, [1.0])] * min(self.top, len(classes))
         bands = None if self.model.bands is None else [0]
         return self._shaped([answers] if self.model.multi_label_ else answers, [1.0], top, bands)
 
-    def _shaped(self, labels: list[Any], confidences: Any, top: Any, bands: Any) -> Columns:
+    def _shaped(self, labels: list[Any], confidences: Any, top: list[Any], bands: Any) -> Columns:
+        """`top` has, for each place, a column of labels and one of probabilities."""
         separator = self.label_separator or (", " if self.format == OutputFormat.TABLE else None)
         if self.model.multi_label_ and separator and not self.format.is_json:
             labels = [None if group is None else separator.join(map(spelled, group)) for group in labels]
@@ -44,9 +48,16 @@ class Answerer:
         if bands is not None:
             columns["band"] = bands
         if top and self.format.is_json:
-            columns["top"] = [[{"label": label, "probability": round(p, DECIMALS)} for label, p in row] for row in top]
-        elif top:
-            for place, pairs in enumerate(zip(*top, strict=True), 1):
-                columns[f"top{place}"] = [label for label, _ in pairs]
-                columns[f"top{place}_probability"] = [round(p, DECIMALS) for _, p in pairs]
+            places = [
+                [{"label": label, "probability": p} for label, p in zip(names, as_list(chances), strict=False)]
+                for names, chances in top
+            ]
+            columns["top"] = list(map(list, zip(*places, strict=True)))
+        else:
+            for place, (names, chances) in enumerate(top, 1):
+                columns[f"top{place}"], columns[f"top{place}_probability"] = names, chances
         return columns
+
+
+def _rounded(probabilities: Any) -> Any:
+    return probabilities.astype(float).round(DECIMALS)

@@ -79,9 +79,12 @@ def _evidence(labels: list[str], alone: set[str], separator: str) -> tuple[tuple
         free |= {part for part, count in uses.items() if count > 1}
     of_singles = [label for label, parts in several.items() if singles.issuperset(parts)]
     of_free = [label for label, parts in several.items() if free.issuperset(parts)]
-    # Glued parts are found only where they stand alone, so they are weighed against all the labels.
-    total = len(several) if separator else len(labels)
-    is_sure = (len(of_singles) > is_ordinary and len(of_singles) >= 0.3 * total) or len(of_free) >= max(3, total / 2)
-    if not is_sure and (is_ordinary or not of_singles):
+    free_share = sum(count for part, count in uses.items() if part in free) / uses.total()
+    # Among many names a few are made of others by chance. Glued parts are found only where they stand alone.
+    total = max(len(several), len(labels) / 5 * is_ordinary) if separator else len(labels)
+    is_sure = len(of_free) >= max(3, total / 2) or (
+        len(of_singles) > is_ordinary and (len(of_singles) >= 0.3 * total or free_share * len(several) >= total / 2)
+    )
+    if not is_sure and len(of_singles) < (total if is_ordinary else 1):
         return None
     return (is_sure, len(of_free), -len(uses)), Joined((of_singles or of_free)[0], separator, is_sure)
