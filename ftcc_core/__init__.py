@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ftcc_core.data.names import name_in_words
-from ftcc_core.data.words import TYPOGRAPHY, UNSPACED
 from ftcc_core.errors import DataError, FtccError, FtccWarning, ModelError, OptionError, PluginError
 from ftcc_core.native.codecs import BatchCoder, CLibrary
 from ftcc_core.plugin.hookspec import API_VERSION, Description, LabelMatrix, OutsideFile, Phrases, hookimpl
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from ftcc_core.evaluation.drift import Drift, drift
     from ftcc_core.evaluation.evaluate import Evaluation, evaluate
     from ftcc_core.evaluation.phrases import telling_phrases
+    from ftcc_core.evaluation.suggest import suggest
     from ftcc_core.model.answers import Decision, Decisions
     from ftcc_core.model.reasons import Explanation
     from ftcc_core.native.kernels import kernel, step
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
 
 __all__ = [
     "API_VERSION",
-    "TYPOGRAPHY",
-    "UNSPACED",
     "Audit",
     "BatchCoder",
     "CLibrary",
@@ -81,6 +79,7 @@ __all__ = [
     "step",
     "string_at",
     "strings",
+    "suggest",
     "telling_phrases",
     "tune",
     "window_dictionary",
@@ -90,6 +89,7 @@ __all__ = [
 
 # Imported on first use, so that `import ftcc_core` costs little more than numpy and pluggy.
 _LAZY = {
+    "suggest": "evaluation.suggest",
     "audit": "evaluation.audit",
     "Audit": "evaluation.audit",
     "compare": "evaluation.compare",

@@ -91,9 +91,16 @@ class Classifier(Estimator):
         """Trains and calibrates. A list or set as a label means that a text may have several.
 
         Texts with one value in `groups` are held out together, as near copies are. With `times`, the newest are.
+        `unlabelled` texts are labelled by the `teacher`, or else by the model itself, and learned too.
         """
-        specs = parse_members(self.members)
-        self._fit(specs, MemberCache(as_corpus(texts, labels, groups, sample_weight, times)), indicator_width(labels))
+        specs, teachers = parse_members(self.members), [] if self.teacher is None else parse_members(self.teacher)
+        cache = MemberCache(as_corpus(texts, labels, groups, sample_weight, times))
+        if teachers or unlabelled is not None:
+            from ftcc_core.model.teaching.student import Students
+
+            more = as_texts(() if unlabelled is None else unlabelled)
+            cache = Students(cache.corpus, specs, teachers, more, self._jobs)
+        self._fit(specs, cache, indicator_width(labels))
         return self
 
     def _fit(self, specs: list[MemberSpec], cache: MemberCache, width: int = 0) -> None:
@@ -102,7 +109,8 @@ class Classifier(Estimator):
             confidence_floors(names, self.min_confidence)
         fit = self._trained(specs, cache, None if names_other_labels(names, self.class_weight) else self.class_weight)
         floors = self.min_confidence if self.precision is None else self._promised(fit)
-        self._become(ensemble_=changed(fit.ensemble, indicator_width=width), min_confidence=floors, bands=None)
+        ensemble = changed(fit.ensemble, indicator_width=width, taught=cache.record())
+        self._become(ensemble_=ensemble, min_confidence=floors, bands=None)
 
     def _trained(
         self, specs: list[MemberSpec], cache: MemberCache, class_weight: Any, change: Change | None = None
@@ -312,6 +320,7 @@ class Classifier(Estimator):
             ],
             "voting": ensemble.rule.voting,
             "held_out": ensemble.held_out,
+            "taught": ensemble.taught,
             **{
                 name: model_file.plain(getattr(self, name))
                 for name in (*model_file.SETTINGS, *model_file.RECORDS)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model
 from ftcc_core.cli.terminal import show, show_json, show_table
-from ftcc_core.cli.training import held_out_lines, member_notes
+from ftcc_core.cli.training import held_out_lines, member_notes, taught_lines
 from ftcc_core.support.wording import counted
 
 _SETTINGS = {
@@ -33,7 +33,7 @@ def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
     classes, members = found["classes"], found["members"]
     kind = "several labels a text" if found["multi_label"] else "one label a text"
     show(f"{model_path}: {counted(len(classes), 'class')}, {kind}, {counted(found['bytes'], 'byte')}.")
-    for line in held_out_lines(found):
+    for line in [*held_out_lines(found), *taught_lines(found)]:
         show(line)
     if len(members) > 1:
         show(f"Voting: {found['voting']}")

@@ -1,6 +1,8 @@
 """`ftcc train`."""
 
 from dataclasses import replace
+from pathlib import Path
+from statistics import median
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +17,7 @@ from ftcc_core.cli.common import (
     TimeColumn,
     check_model_output,
     read_data,
+    read_unlabelled,
     reads_files,
 )
 from ftcc_core.cli.terminal import say
@@ -25,6 +28,8 @@ from ftcc_core.plugin.registry import DEFAULT_MEMBER, ensemble_members
 from ftcc_core.support.wording import counted
 from ftcc_core.tables.labels import match_labels
 from ftcc_core.tables.reading import Reading
+
+FEW_LABELS = 20
 
 
 @reads_files
@@ -61,10 +66,19 @@ def train(
     fallback: Annotated[
         str | None, typer.Option(metavar="LABEL", help="What the model answers where it would abstain.")
     ] = None,
+    unlabelled: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Texts with no label, to learn from too.")
+    ] = None,
+    teacher: Annotated[
+        list[str] | None,
+        typer.Option(metavar="MEMBER", help="A member that teaches the model, and is not saved in it."),
+    ] = None,
     jobs: Jobs = 1,
 ) -> None:
     """Train a model on labelled texts."""
-    check_model_output(output, data_path)
+    check_model_output(output, data_path, unlabelled)
+    if str(data_path) == str(unlabelled) == "-":
+        raise OptionError("DATA and --unlabelled cannot both be standard input. Name a file for one.")
     from ftcc_core.classifier import Classifier
     from ftcc_core.model.training import parse_members, settled_voting
     from ftcc_core.voting.thresholds import check_precision
@@ -73,6 +87,9 @@ def train(
     members = [member for entry in members or [DEFAULT_MEMBER] for member in ensemble_members(entry)]
     shares = None if weights is None else [_number(part, "--weights 2,1") for part in weights.split(",")]
     settled_voting(voting, shares, len(parse_members(members)))
+    teachers = [member for entry in teacher or [] for member in ensemble_members(entry)]
+    if teachers:
+        parse_members(teachers)
     budget = None if max_size is None else byte_count(max_size)
     boosts = _class_weights(class_weight or [])
     if precision is not None:
@@ -87,6 +104,7 @@ def train(
     data = read_data(data_path, replace(reading, group=group, time=time, sample_weight=sample_weight))
     check_label_column(data)
     report_conflicts(data)
+    more = read_unlabelled(unlabelled, replace(reading, text=()).for_model(data.columns)).texts if unlabelled else None
     classes = set(data.all_labels)
     model = Classifier(
         members,
@@ -97,12 +115,17 @@ def train(
         class_weight=boosts if isinstance(boosts, str) else _by_class(boosts, classes),
         min_confidence={} if per_class else min_confidence,
         precision=precision,
+        teacher=teachers or None,
         fallback=None if fallback is None else match_labels([fallback], classes)[0],
     )
     say(f"Training on {counted(len(data.texts), 'text')}.")
     model.columns = data.columns
-    model.fit(data.texts, data.labels, data.groups, data.sample_weights, times=data.times)
+    model.fit(data.texts, data.labels, data.groups, data.sample_weights, more, data.times)
     save_and_sum_up(model, output)
+    found = model.info()
+    has_help = teachers or unlabelled or any(member["files"] for member in found["members"])
+    if not has_help and median(row["texts"] for row in found["classes"]) < FEW_LABELS:
+        say("With so few labels, --unlabelled FILE and --teacher embed help most; `ftcc suggest` picks what to label.")
 
 
 def _by_class(weights: dict[Any, float], classes: set[Any]) -> dict[Any, float] | None:

@@ -63,6 +63,17 @@ def held_out_lines(info: dict[str, Any]) -> list[str]:
     return [*lines, f"{repeats['share']:.0%} of the rows repeat another. At that rate, expect {expected:.3f}."]
 
 
+def taught_lines(info: dict[str, Any]) -> list[str]:
+    if not (taught := info["taught"]):
+        return []
+    parts = [
+        counted(taught[key], noun)
+        for key, noun in (("unlabelled", "unlabelled text"), ("words", "word"))
+        if taught[key]
+    ]
+    return [f"Taught with {' and '.join(parts)}. The accuracy rests on real labels alone."]
+
+
 def promise_line(model: "Classifier") -> str:
     floors = model.min_confidence
     threshold = "each class's threshold" if isinstance(floors, Mapping) else f"a confidence of {floors or 0:.3f}"
@@ -84,7 +95,7 @@ def save_and_sum_up(model: "Classifier", output: Path) -> None:
     # The model itself may have gone to /dev/stdout.
     tell = show if size else say
     tell(f"Saved {output}: {counted(len(info['classes']), 'class')}{size}.")
-    for line in [*held_out_lines(info), *([promise_line(model)] if model.precision else [])]:
+    for line in [*held_out_lines(info), *taught_lines(info), *([promise_line(model)] if model.precision else [])]:
         tell(line)
     for note in member_notes(info):
         say(note)

@@ -32,6 +32,8 @@ class Ensemble:
     sketch: Sketch | None = None
     indicator_width: int = 0
     """If the labels came as a matrix of 0 and 1, its number of columns. The names are then column numbers."""
+    taught: dict[str, Any] | None = None
+    """How many `unlabelled` texts and `words` a teacher labelled for it."""
 
     @cached_property
     def name_array(self) -> np.ndarray:

@@ -18,7 +18,7 @@ def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
     )
     settings = header.get("settings", {}) | {"precision": None, "teacher": None, "columns": None}
     members = [{**member, "files": []} for member in header["members"]]
-    added = {"sketch": None, "indicator_width": 0}
+    added = {"sketch": None, "taught": None, "indicator_width": 0}
     return header | added | {"rule": rule, "held_out": held_out, "settings": settings, "members": members}
 
 

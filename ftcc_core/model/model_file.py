@@ -81,6 +81,7 @@ def ensemble_state(ensemble: Ensemble) -> tuple[dict[str, Any], list[bytes]]:
         "rule": ensemble.rule.state(),
         "held_out": ensemble.held_out,
         "sketch": ensemble.sketch,
+        "taught": ensemble.taught,
         "indicator_width": ensemble.indicator_width,
     }
     return header, [dictionary for member in ensemble.members for dictionary in member.dictionaries]
@@ -114,7 +115,8 @@ def ensemble_from(header: dict[str, Any], blobs: list[bytes], names: list[Any]) 
     sketch = None if header["sketch"] is None else Sketch.from_state(*header["sketch"])
     classes, remaining = len(names) + bool(rule.multi_label), iter(blobs)
     members = [member_from(each, classes, list(islice(remaining, each["dictionaries"]))) for each in header["members"]]
-    return Ensemble(members, rule, names, held_out, sketch, width)
+    taught = {name: int(header["taught"][name]) for name in ("unlabelled", "words")} if header["taught"] else None
+    return Ensemble(members, rule, names, held_out, sketch, width, taught)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,6 +61,10 @@ class MemberCache:
         if max_bytes is None:
             self._whole[spec.text], self.seconds[spec.text] = trained, time.process_time() - start
         return trained
+
+    def record(self) -> dict[str, Any] | None:
+        """What a teacher added to the corpus, if any did."""
+        return None
 
     def forget(self, member: str) -> None:
         self._whole.pop(member, None)

@@ -36,6 +36,8 @@ class Change:
 
     @classmethod
     def of(cls, old: Ensemble, texts: Iterable[str], labels: Iterable[Any], replacing: bool, remove: Any) -> "Change":
+        if old.taught:
+            raise DataError("This model was taught, and an update would lose that. Train it again with the new labels.")
         listed, lists = _as_lists(texts, labels, old.rule.multi_label)
         removed = list(remove) if isinstance(remove, Iterable) and not isinstance(remove, str) else [remove]
         added = set(chain.from_iterable(lists))
