@@ -24,12 +24,15 @@ class Guesses(NamedTuple):
     """A labelled text weighs 1."""
 
 
-def _new_texts(corpus: Corpus, unlabelled: Sequence[str]) -> list[str]:
-    """Each once, without the blank and the labelled ones, in an order that does not depend on the file's."""
+def new_rows(unlabelled: Sequence[str], labelled: Sequence[str]) -> np.ndarray:
+    """Each text once, without the blank and the labelled ones, shuffled in a way that the rows' order cannot change."""
     hashes, firsts = np.unique(hash_texts(unlabelled).exact, return_index=True)
-    is_new = ~np.isin(hashes, hash_texts([*corpus.texts, ""]).exact)
-    rows = firsts[is_new][np.argsort(scrambled(hashes[is_new]))]
-    return [unlabelled[row] for row in rows[: min(MOST_UNLABELLED, MOST_CELLS // corpus.labels.classes)].tolist()]
+    is_new = ~np.isin(hashes, hash_texts([*labelled, ""]).exact)
+    return firsts[is_new][np.argsort(scrambled(hashes[is_new]))]
+
+
+def sample_size(classes: int) -> int:
+    return min(MOST_UNLABELLED, MOST_CELLS // classes)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,8 @@ class Pool:
         names = [name_in_words(str(name)) for name in corpus.names]
         _, spelling, uses = np.unique(names, return_inverse=True, return_counts=True)
         named = np.flatnonzero((uses[spelling] == 1) & (np.array(names) != ""))
-        known, new = [*corpus.texts, *(names[c] for c in named)], _new_texts(corpus, unlabelled)
+        known = [*corpus.texts, *(names[c] for c in named)]
+        new = [unlabelled[row] for row in new_rows(unlabelled, corpus.texts)[: sample_size(len(names))].tolist()]
         texts = [*known, *new, *words]
         grouping = group_texts(texts)
         groups = connected(grouping.groups, np.column_stack([np.arange(len(corpus.texts)), corpus.groups]))

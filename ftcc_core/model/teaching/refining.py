@@ -26,6 +26,7 @@ class Structure(NamedTuple):
 def spread(graph: Sparse, values: np.ndarray, known: np.ndarray, used: np.ndarray) -> np.ndarray:
     """Label spreading: each row becomes a blend of itself and its neighbours. The `known` rows stay as they are."""
     mask, values = used[:, None].astype(np.float32), values.astype(np.float32)
+    graph = graph._replace(values=graph.values**3)  # Near neighbours count far more than distant ones.
     degrees = graph.times(mask)
     shares = np.float32(constants.NEIGHBOUR_SHARE) * ((degrees > 0) & ~known[:, None])
     own, scales = (1 - shares) * values, shares / np.where(degrees > 0, degrees, 1)

@@ -108,14 +108,14 @@ def _keep_nearest(cosines: np.ndarray, first: int, nearest: np.ndarray, best: np
 
 
 def _graph(cosines: Callable[[int, int], np.ndarray], count: int) -> Sparse:
-    """Symmetric. An edge weighs its cosine cubed, so that near neighbours count far more than distant ones."""
+    """Symmetric, and weighted by cosine. Two texts that list each other have two edges."""
     nearest, best = (
         np.zeros((count, constants.NEIGHBOURS), np.int64),
         np.zeros((count, constants.NEIGHBOURS), np.float32),
     )
     for first in range(0, count, BLOCK_ROWS):
         _keep_nearest(cosines(first, min(first + BLOCK_ROWS, count)), first, nearest, best)
-    texts, others, weights = np.nonzero(best)[0], nearest[best > 0], best[best > 0] ** 3
+    texts, others, weights = np.nonzero(best)[0], nearest[best > 0], best[best > 0]
     return Sparse.of(np.r_[texts, others], np.r_[others, texts], np.r_[weights, weights], count)
 
 
