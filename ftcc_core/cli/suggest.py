@@ -54,7 +54,5 @@ def suggest(
     added["suggested"] = [pick.suggested for pick in picks]
     added["confidence"] = [round(pick.confidence, 4) for pick in picks]
     write_rows(output, data, [pick.row for pick in picks], added, bom)
-    place = f" to {output}" if output else ""
-    say(
-        f"Wrote {counted(len(picks), 'row')}{place}, the most useful first. Fill in the column {(present or names)[0]!r}."
-    )
+    place, column = f" to {output}" if output else "", (present or names)[0]
+    say(f"Wrote {counted(len(picks), 'row')}{place}, the most useful first. Fill in the column {column!r}.")
