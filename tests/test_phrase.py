@@ -81,7 +81,7 @@ def test_the_sizes_are_what_the_coder_writes(hard):
 
 def test_it_really_compresses(dictionary, new_tickets):
     data = " ".join(new_tickets[0]).encode()
-    assert len(phrase.compress(data, phrase.class_dictionary(dictionary, 0))) < len(data) / 4
+    assert len(phrase.compress(data, phrase.class_dictionary(dictionary, 0))) < len(data) / 3
 
 
 @given(ANY_TEXT)
@@ -134,7 +134,7 @@ def test_the_model_gives_away_no_word_of_a_single_text(tickets):
     texts, labels = tickets[0] + [secret, secret, f" {secret.upper()}\n"], tickets[1] + ["login"] * 3
     model = Classifier().fit(texts, labels)
     content = zlib.decompressobj().decompress(model.to_bytes()[32:])
-    assert b"password" in content and not any(text.encode() in content for text in texts)
+    assert b"password" not in content and not any(text.encode() in content for text in texts)
     assert b"49291" not in content and b"xylo" not in content
     # Nor can a guess be confirmed: the number, and the pieces of the word, cost what any others do.
     (sizes,) = model.sizes(["4929123456781234", "4929123456781235", "xylophonequarty", "xylophonequarty"[::-1]])
@@ -144,7 +144,12 @@ def test_the_model_gives_away_no_word_of_a_single_text(tickets):
 def test_entries_keeps_the_most_telling(tickets, new_tickets):
     model = Classifier("phrase:entries=30").fit(*tickets)
     assert model.score(*new_tickets) == 1
-    telling = {word for text in new_tickets[0] for word in text.split() if model.explain(word).members[0].spans[1:]}
+    telling = {
+        word
+        for text in new_tickets[0]
+        for word in text.split()
+        if any(span.end for span in model.explain(word).members[0].spans)
+    }
     assert 20 < len(telling) <= 30 and telling <= set(" ".join(TOPICS.values()).split())
 
 

@@ -37,7 +37,13 @@ OPTIONS = [
 @hookimpl
 def describe() -> Description:
     summary = "One parse for all classes, with code lengths tuned to tell them apart."
-    return Description(summary, OPTIONS, thread_safe=True, keeps_text=False, cost=0.6)
+    reveals = (
+        "Hashes of words, which confirm a guess but cannot be read. "
+        "It has no number, code or address that only one group of texts has."
+    )
+    return Description(
+        summary, OPTIONS, thread_safe=True, keeps_text=False, format_version=2, cost=0.6, reveals=reveals
+    )
 
 
 @hookimpl
@@ -50,10 +56,11 @@ def train_classes(
     scratch: dict[str, Any],
     held: np.ndarray | None = None,
     weights: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
 ) -> bytes:
     from ftcc_phrase.training.fitting import train
 
-    return train(texts, labels, rows, max_bytes, options, scratch, held, weights)
+    return train(texts, labels, rows, max_bytes, options, scratch, held, weights, groups)
 
 
 @hookimpl
@@ -70,6 +77,13 @@ def prepare_phrases(dictionary: bytes) -> Callable[[str], Phrases]:
     from ftcc_phrase.scorer import Scorer
 
     return Scorer(Dictionary.from_bytes(dictionary)).phrases
+
+
+@hookimpl
+def migrate(dictionary: bytes, version: int) -> bytes:
+    from ftcc_phrase.dictionary import from_format_1
+
+    return from_format_1(dictionary)
 
 
 @hookimpl

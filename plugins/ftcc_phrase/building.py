@@ -1,15 +1,15 @@
 """Turns trained weights into a dictionary: folds, ranks, prunes and rounds them."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy import float32, uint64
 
 from ftcc_core import kernel, step
+from ftcc_phrase import constants
 from ftcc_phrase.dictionary import (
     BASE_STEP,
     GRAM,
     KIND_SHIFT,
+    LEVEL_SHIFT,
     MOST_UNIT,
     PAIR,
     SPARSE_WIDTH,
@@ -20,22 +20,23 @@ from ftcc_phrase.dictionary import (
 )
 from ftcc_phrase.features import Bags, Features
 from ftcc_phrase.machine import FLOAT_LANES
-from ftcc_phrase.tokens import EMPHASIS_UNIT, MOST_GRAMS, ONE
+from ftcc_phrase.tokens import EMPHASIS_UNIT, ONE
 from ftcc_phrase.training.scales import trust
 from ftcc_phrase.weights import Weights, add_up
 
 DENSE_CELLS = 12_000_000
-# Without a budget, pairs and n-grams go as long as they carry no more than this share of the evidence together.
-NEGLIGIBLE = 0.0003
 MOST_ENTRIES = 1_000_000
 BITS_A_WEIGHT = 0.5
 
 
 @step
-def _fold(feature: uint64, word: uint64, bags: Bags, weights: Weights, room: tuple) -> None:
-    """A word's row takes in its n-grams', and a pair's its `word`'s, so that a token costs one row."""
+def _fold(feature: uint64, parents: np.ndarray, bags: Bags, weights: Weights, room: tuple) -> None:
+    """A word's row takes in its n-grams', and a pair's its second part's, so that a token costs one row."""
     features, amounts, row, boosts = room
-    features[0], features[1], count = word, feature, ONE + uint64(feature != word)
+    features[0], word, count = feature, feature, ONE
+    while parents[word] != word:
+        features[count] = word = uint64(parents[word])
+        count += ONE
     for link in range(uint64(bags.gram_bounds[word]), uint64(bags.gram_bounds[word + ONE])):
         features[count] = bags.grams[link]
         count += ONE
@@ -45,10 +46,12 @@ def _fold(feature: uint64, word: uint64, bags: Bags, weights: Weights, room: tup
 
 
 @kernel(_nrt=False)
-def _measure(bags: Bags, weights: Weights, room: tuple, energies: np.ndarray, peaks: np.ndarray) -> None:
+def _measure(
+    parents: np.ndarray, bags: Bags, weights: Weights, room: tuple, energies: np.ndarray, peaks: np.ndarray
+) -> None:
     row = room[2]
     for feature in range(len(peaks)):
-        _fold(uint64(feature), uint64(feature), bags, weights, room)
+        _fold(uint64(feature), parents, bags, weights, room)
         energy = other_energy = peak = other_peak = float32(0)  # Two of each in turn, so neither waits.
         for c in range(weights.stride):
             energy, other_energy = other_energy, energy + row[c] * row[c]
@@ -83,12 +86,12 @@ def _keep_largest(row: np.ndarray, factor: float32, classes: np.ndarray, savings
 
 @kernel(_nrt=False)
 def _round_rows(
-    chosen: np.ndarray, words: np.ndarray, bags: Bags, weights: Weights, room: tuple, factor: float32, rows: tuple
+    chosen: np.ndarray, parents: np.ndarray, bags: Bags, weights: Weights, room: tuple, factor: float32, rows: tuple
 ) -> None:
     """Fills the rows from `START` on."""
     (dense, classes, savings), row = rows, room[2]
     for symbol in range(START, START + len(chosen)):
-        _fold(uint64(chosen[symbol - START]), uint64(words[symbol - START]), bags, weights, room)
+        _fold(uint64(chosen[symbol - START]), parents, bags, weights, room)
         if symbol < len(dense):
             _round_all(row, factor, dense[symbol])
         else:
@@ -102,14 +105,17 @@ class Builder:
         self, features: Features, seen: np.ndarray, scales: np.ndarray, weights: Weights, classes: int
     ) -> None:
         self._features, self._weights, self._classes = features, weights, classes
+        longest = int(np.diff(features.bags.gram_bounds).max()) + features.reading.depth + 1
         self._room = (
-            np.empty(MOST_GRAMS + 2, np.uint32),
-            np.empty(MOST_GRAMS + 2, float32),
+            np.empty(longest, np.uint32),
+            np.empty(longest, float32),
             np.empty(weights.stride + FLOAT_LANES, float32),
             1 / trust(seen),
         )
         energies, self._peaks = np.empty_like(scales), np.empty_like(scales)
-        _measure(features.bags, weights, self._room, energies, self._peaks)
+        alone = np.arange(len(scales), dtype=np.uint32)
+        self._parents = np.where(features.kinds == PAIR, features.parts[:, 1], alone)
+        _measure(alone, features.bags, weights, self._room, energies, self._peaks)
         self._typical_scale = float(np.sqrt((seen * scales**2).sum() / seen.sum()))
 
         # How often a new text will use each symbol. Words seen once stand in for its unknown ones, and their n-grams.
@@ -128,21 +134,26 @@ class Builder:
     def _natural_entries(self) -> int:
         """How many entries carry all but a negligible share of the evidence."""
         totals = np.cumsum(self._ranked, dtype=np.float64)
-        return min(int(np.searchsorted(totals, (1 - NEGLIGIBLE) * totals[-1])) + 1, self._candidates, MOST_ENTRIES)
+        return min(
+            int(np.searchsorted(totals, (1 - constants.NEGLIGIBLE) * totals[-1])) + 1, self._candidates, MOST_ENTRIES
+        )
 
     def _choose(self, entries: int | None) -> np.ndarray:
-        """The start of a text, and the features that are worth most. A pair needs both its words."""
-        kinds, pair_words, worth = self._features.kinds, self._features.pair_words, self._worth
+        """The start of a text, and the features that are worth most. A pair needs both its parts."""
+        kinds, parts, worth = self._features.kinds, self._features.parts, self._worth
+        from_the_top = [np.flatnonzero(self._features.levels == n) for n in range(self._features.reading.depth, 0, -1)]
         if entries is None:
             # An unknown word is slower than a known one, so a word goes only with the rarest.
             chosen = worth >= self._ranked[max(self._natural_entries - 1, 0)]
             chosen |= (kinds == WORD) & (self._uses > 1)
             chosen &= worth > 0
-            chosen[pair_words.compress(chosen, axis=0)] = True
+            for pairs in from_the_top:
+                chosen[parts.take(pairs[chosen[pairs]], axis=0)] = True
         else:
-            worth, pairs = worth.copy(), np.flatnonzero(kinds == PAIR)
-            for words in pair_words[pairs].T:
-                np.maximum.at(worth, words, worth[pairs] * (1 + 1e-6))
+            worth = worth.copy()
+            for pairs in from_the_top:
+                for part in parts[pairs].T:
+                    np.maximum.at(worth, part, worth[pairs] * (1 + 1e-6))
             worth[0] = 0
             chosen = np.zeros(len(worth), bool)
             chosen[np.argsort(-worth, kind="stable")[:entries]] = True
@@ -150,39 +161,48 @@ class Builder:
         chosen[0] = True
         return np.flatnonzero(chosen)
 
+    def _keys(self, chosen: np.ndarray) -> np.ndarray:
+        """Of words that differ only in their accents, the commonest is stored under the key of the bare letters.
+
+        That is where scoring looks for a word that it does not know as written. The bare word itself comes first.
+        """
+        features, keys = self._features, self._features.keys[chosen].astype(np.uint64)
+        bare = features.bare_keys[chosen]
+        words = np.flatnonzero(features.kinds[chosen] == WORD)
+        accented = words[bare[words] != keys[words]]
+        if len(accented) and not features.reading.cased:
+            free = accented[~np.isin(bare[accented], keys[words], kind="sort")]
+            free = free[np.lexsort((keys[free], -self._uses[chosen[free]]))]
+            commonest = free[np.unique(bare[free], return_index=True)[1]]
+            keys[commonest] = bare[commonest]
+        return keys
+
     def _in_order(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The features in the dictionary's order, and its keys and base lengths. Rising keys compress well."""
         features, uses = self._features, np.concatenate([[self._escapes], self._uses[chosen]])
         base = np.rint(np.log2(uses.sum() / uses) / BASE_STEP).clip(0, 255).astype(np.uint8)
-        kinds, keys = features.kinds[chosen], features.keys[chosen].astype(np.uint64)
+        kinds, keys = features.kinds[chosen], self._keys(chosen)
         rank = base[START:].astype(np.uint64) << 56 | kinds.astype(np.uint64) << 54
         rank[0] = 0
-        words, pairs = np.flatnonzero(kinds == WORD), np.flatnonzero(kinds == PAIR)
-        place = np.zeros(len(features.kinds), np.uint64)
-        place[chosen[words[np.argsort(rank[words] | keys[words])]]] = np.arange(START, START + len(words))
-        first, second = place[features.pair_words[chosen[pairs]]].T
-        keys[pairs] = first << SYMBOL_BITS | second
+        place, levels = np.zeros(len(features.kinds), np.uint64), features.levels[chosen]
+        below, first_place = np.flatnonzero(kinds == WORD), START
+        for level in range(features.reading.depth):
+            place[chosen[below[np.argsort(rank[below] | keys[below])]]] = first_place + np.arange(len(below))
+            below, first_place = np.flatnonzero(levels == level + 1), 0
+            first, second = place[features.parts[chosen[below]]].T
+            keys[below] = first << SYMBOL_BITS | second | level << LEVEL_SHIFT
         order = np.argsort(rank | keys)
         keys |= kinds.astype(np.uint64) << KIND_SHIFT
         return chosen[order], np.concatenate([keys[:1], keys[order]]), np.concatenate([base[:1], base[START:][order]])
 
-    def _spellings(self, chosen: np.ndarray, texts: Sequence[str]) -> bytes:
-        places = self._features.places[chosen[self._features.kinds[chosen] == WORD]]
-        words = [
-            (texts[text][start:end].split() or [""])[0] if end else ""  # A token takes in the spaces after it.
-            for text, start, end in zip(*places.T.tolist(), strict=True)
-        ]
-        return "\n".join(["", *words]).lower().encode("utf-8", "surrogatepass")
-
-    def dictionary(self, entries: int | None, levels: int, opening: float, texts: Sequence[str] | None) -> Dictionary:
-        """With savings from -`levels` to `levels` for all but the strongest rows, and words spelled from `texts`."""
+    def dictionary(self, entries: int | None, levels: int, opening: float, notes: bytes = b"") -> Dictionary:
+        """With savings from -`levels` to `levels` for all but the strongest rows. `notes` say what training chose."""
         chosen, keys, base = self._in_order(self._choose(entries))
         strong = max(float(np.quantile(self._peaks[chosen], 0.999)), 1e-9)
         dense = len(keys) if self._classes <= 3 * SPARSE_WIDTH else min(len(keys), DENSE_CELLS // self._classes)
         shape = len(keys) - dense, SPARSE_WIDTH
         rows = np.zeros((dense, self._classes), np.int8), np.zeros(shape, np.uint16), np.zeros(shape, np.int8)
-        words = np.where(self._features.kinds[chosen] == PAIR, self._features.pair_words[chosen, 1], chosen)
-        _round_rows(chosen, words, self._features.bags, self._weights, self._room, float32(levels / strong), rows)
+        factor = float32(levels / strong)
+        _round_rows(chosen, self._parents, self._features.bags, self._weights, self._room, factor, rows)
         unit = min(BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, MOST_UNIT)
-        spellings = b"" if texts is None else self._spellings(chosen, texts)
-        return Dictionary(keys, base, *rows, spellings, float(float32(unit)), opening)
+        return Dictionary(keys, base, *rows, notes, float(float32(unit)), opening, self._features.reading)

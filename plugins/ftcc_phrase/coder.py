@@ -1,8 +1,9 @@
 """The real code behind the sizes: a range coder over the symbols, and a side stream for all that they leave out.
 
 The output is the number of symbols, the length of their stream, that stream, and the deflated side stream. The side
-stream is the same in every class. For each position it has a marker, which says how to write the word's spelling,
-and then the rest of that position's text: spaces, or the whole of a word that the dictionary cannot spell.
+stream is the same in every class. A dictionary holds only hashes, so the side stream spells each word at its first use.
+For each position it has a marker, which says how to write the word's earlier spelling, if any, and then the rest of that
+position's text.
 """
 
 import re
@@ -14,9 +15,11 @@ from functools import cache, lru_cache
 import constriction
 import numpy as np
 
-from ftcc_phrase.dictionary import BASE_STEP, GRAM, KIND_SHIFT, WORD, Dictionary
+from ftcc_phrase.characters import MOST_BYTES
+from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, GRAM, Dictionary
+from ftcc_phrase.reading import SYMBOLS_A_LETTER
 from ftcc_phrase.scorer import Scorer
-from ftcc_phrase.tokens import LAST_POSITION, MOST_GRAMS
+from ftcc_phrase.tokens import LAST_POSITION
 
 LENGTHS = struct.Struct("<II")
 # UTF-8 never holds these bytes.
@@ -50,34 +53,35 @@ class Coder:
         self._scorer, self._emphasis = Scorer(dictionary), dictionary.emphasis.tolist()
         savings = dictionary.savings_in(index)
         self._code = lru_cache(None)(lambda emphasis: Code(dictionary, savings, emphasis))
-        self._is_gram = (dictionary.keys >> KIND_SHIFT == GRAM).tolist()
-        spellings, words = np.full(len(dictionary.keys), "", object), dictionary.of_kind(WORD)
-        if dictionary.spellings:
-            spellings[words] = dictionary.spellings.decode("utf-8", "surrogatepass").split("\n")
-        pairs, _, second = dictionary.pairs
-        spellings[pairs] = spellings[second]
-        self._spellings = spellings.tolist()
+        self._is_gram, words = (dictionary.kinds == GRAM).tolist(), np.arange(len(dictionary.keys))
+        for pairs, _, second in dictionary.levels:
+            words[pairs] = words[second]
+        self._word_of = words.tolist()
+        self._symbols_a_byte = MOST_BYTES * int(dictionary.reading.for_kernels()[SYMBOLS_A_LETTER])
 
     def _code_at(self, position: int) -> Code:
         return self._code(self._emphasis[min(position, LAST_POSITION)])
 
     def compress(self, data: bytes) -> bytes:
         text = data.decode("utf-8", "surrogateescape")
-        parse, encoder = self._scorer.parse(text, sized=False), constriction.stream.queue.RangeEncoder()
+        parse, encoder = self._scorer.parse(text), constriction.stream.queue.RangeEncoder()
         # An unknown word's n-grams go before its ESCAPE, so that the decoder always knows the position.
         order = np.lexsort((np.arange(len(parse.symbols)) < len(parse.bounds) - 1, parse.positions))
         seen, side, bounds = set(), bytearray(), parse.bounds.tolist()
+        spellings: dict[int, str] = {}
         for symbol, position in zip(parse.symbols[order].tolist(), parse.positions[order].tolist(), strict=True):
             code, (block, place) = self._code_at(position), divmod(2 * symbol + (symbol in seen), BLOCK)
             encoder.encode(block, code.blocks)
             encoder.encode(place, code.within(block))
             seen.add(symbol)
             if not self._is_gram[symbol]:
-                side += _side_part(text[bounds[position] : bounds[position + 1]], self._spellings[symbol])
+                piece, word = text[bounds[position] : bounds[position + 1]], self._word_of[symbol]
+                side += _side_part(piece, spellings.get(word, ""))
+                _remember(spellings, word, piece)
         stream = encoder.get_compressed().astype("<u4").tobytes()
         return LENGTHS.pack(len(order), len(stream)) + stream + zlib.compress(side, 9, wbits=-15)
 
-    def _words(self, stream: bytes, count: int) -> Iterator[str]:
+    def _words(self, stream: bytes, count: int) -> Iterator[int]:
         decoder, position = constriction.stream.queue.RangeDecoder(np.frombuffer(stream, "<u4").astype(np.uint32)), 0
         for _ in range(count):
             code = self._code_at(position)
@@ -85,7 +89,7 @@ class Coder:
             symbol = (block * BLOCK + decoder.decode(code.within(block))) // 2
             if not self._is_gram[symbol]:
                 position += 1
-                yield self._spellings[symbol]
+                yield self._word_of[symbol]
 
     def decompress(self, data: bytes) -> bytes:
         """Raises `ValueError` for what `compress` cannot have written."""
@@ -93,15 +97,22 @@ class Coder:
             count, length = LENGTHS.unpack_from(data)
             stream, side = data[LENGTHS.size :][:length], zlib.decompress(data[LENGTHS.size + length :], wbits=-15)
             parts = PART.findall(side)
-            if count > len(parts) * (MOST_GRAMS + 1):
+            if count > len(side) * self._symbols_a_byte:
                 raise ValueError("it has too many symbols")
-            pieces = [
-                CASES[marker[0] - FIRST_MARKER](word) + rest.decode("utf-8", "surrogatepass")
-                for (marker, rest), word in zip(parts, self._words(stream, count), strict=True)
-            ]
+            pieces: list[str] = []
+            spellings: dict[int, str] = {}
+            for (marker, rest), word in zip(parts, self._words(stream, count), strict=True):
+                known = CASES[marker[0] - FIRST_MARKER](spellings.get(word, ""))
+                pieces.append(known + rest.decode("utf-8", "surrogatepass"))
+                _remember(spellings, word, pieces[-1])
             return "".join(pieces).encode("utf-8", "surrogateescape")
         except (AssertionError, IndexError, ValueError, struct.error, zlib.error) as error:
             raise ValueError(f"the data are damaged, or were compressed with another dictionary ({error})") from error
+
+
+def _remember(spellings: dict[int, str], word: int, piece: str) -> None:
+    if word != ESCAPE and word not in spellings:
+        spellings[word] = piece.rstrip().lower()
 
 
 def _side_part(text: str, spelling: str) -> bytes:

@@ -54,7 +54,7 @@ def find(index: Index, key: uint32, otherwise: uint32) -> uint32:
     return read(index, locate(index, key), key, otherwise)
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def _chain(keys: np.ndarray, shift: int, heads: np.ndarray, links: np.ndarray, sizes: np.ndarray) -> bool:
     """Links the keys of each bucket. Of two with one hash, the earlier and more common stays."""
     for at in range(len(keys)):
@@ -70,7 +70,7 @@ def _chain(keys: np.ndarray, shift: int, heads: np.ndarray, links: np.ndarray, s
     return True
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def _place(
     keys: np.ndarray, entries: np.ndarray, buckets: np.ndarray, heads: np.ndarray, links: np.ndarray, index: Index
 ) -> bool:

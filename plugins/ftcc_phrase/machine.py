@@ -1,10 +1,10 @@
-"""What numba lacks: reading Python strings where they lie, bare pointers, and SIMD vectors.
+"""What numba lacks: raw memory, bit counts and SIMD vectors.
 
 LLVM turns the vectors into whatever the processor has. Nothing here checks a bound: callers pad their buffers, and a
 dictionary's indices are checked when it is opened.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -30,8 +30,9 @@ class _VectorModel(extending.models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.item).get_value_type(), vector.lanes))
 
 
-_BYTES, _WHOLES, _FLOATS = (
+_BYTES, _SHORTS, _WHOLES, _FLOATS = (
     _Vector(types.uint8, BLOCK),
+    _Vector(types.int16, WHOLE_LANES),
     _Vector(types.int32, WHOLE_LANES),
     _Vector(types.float32, FLOAT_LANES),
 )
@@ -63,41 +64,35 @@ def _lanes_in(builder: Any, mask: Any) -> Any:
     return builder.bitcast(builder.trunc(mask, ir.IntType(BLOCK)), ir.VectorType(ir.IntType(1), BLOCK))
 
 
-def strings(texts: Iterable[str]) -> tuple[str, ...]:
-    """The texts as a tuple that `string_at` may read. Anything but a string raises `TypeError`."""
-    held = tuple(texts)
-    "".startswith(held, 1)  # Checks each item's type in C. No string starts past the end, so none stops the check.
-    return held
+def _call(builder: Any, name: str, result: Any, argument: Any) -> Any:
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [argument.type]), name)
+    return builder.call(function, [argument])
 
 
 @intrinsic
-def string_at(typing: Any, holder: Any, index: Any) -> Any:
-    """The address, length and character width of a string in the tuple whose `id` is `holder`.
+def allocate(typing: Any, count: Any) -> Any:
+    """The address of `count` new bytes, or 0. An array would bring in numba's runtime, which is slow to compile."""
 
-    It needs no GIL, since tuples and strings never change: the caller keeps the tuple from `strings` alive.
-    """
+    def emit(builder: Any, count: Any) -> Any:
+        return builder.ptrtoint(_call(builder, "PyMem_RawMalloc", cgutils.voidptr_t, count), _INT64)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        api = context.get_python_api(builder)
-        item = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(api.pyobj, [api.pyobj, api.py_ssize_t]), "PyTuple_GetItem"
-        )
-        string = builder.call(item, [builder.inttoptr(arguments[0], api.pyobj), arguments[1]])
-        _, data, length, width, _, _ = api.string_as_string_size_and_kind(string)
-        fields = [builder.ptrtoint(data, _INT64), length, builder.sext(width, _INT64)]
-        return context.make_tuple(builder, signature.return_type, fields)
-
-    return types.UniTuple(types.int64, 3)(types.int64, types.int64), generate
+    return types.int64(types.int64), _emitting(emit)
 
 
 @intrinsic
-def pointer(typing: Any, address: Any, item: Any) -> Any:
-    """Indexed like an array of the NumPy type `item`, with no bounds and no negative indices from the end."""
+def release(typing: Any, address: Any) -> Any:
+    def emit(builder: Any, address: Any) -> None:
+        _call(builder, "PyMem_RawFree", ir.VoidType(), builder.inttoptr(address, cgutils.voidptr_t))
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
+    return types.void(types.int64), _emitting(emit)
 
-    return types.CPointer(item.instance_type)(types.int64, item), generate
+
+@intrinsic
+def copy_bytes(typing: Any, target: Any, address: Any, count: Any) -> Any:
+    def emit(builder: Any, target: Any, address: Any, count: Any) -> None:
+        cgutils.raw_memcpy(builder, target, builder.inttoptr(address, target.type), count, 1)
+
+    return types.void(target, types.int64, types.int64), _emitting(emit)
 
 
 @intrinsic
@@ -142,16 +137,34 @@ def store_eight(typing: Any, letters: Any, index: Any, number: Any) -> Any:
 
 
 @intrinsic
-def load_block(typing: Any, characters: Any, index: Any) -> Any:
-    """`BLOCK` unsigned items as bytes. Any above 255 becomes 255."""
+def load_block(typing: Any, letters: Any, index: Any) -> Any:
+    def emit(builder: Any, letters: Any, index: Any) -> Any:
+        return builder.load(_vector_at(builder, letters, index, BLOCK), align=1)
 
-    def emit(builder: Any, characters: Any, index: Any) -> Any:
-        block = builder.load(_vector_at(builder, characters, index, BLOCK), align=1)
-        most = block.type([255] * BLOCK)
-        capped = builder.select(builder.icmp_unsigned("<", block, most), block, most)
-        return builder.trunc(capped, ir.VectorType(_INT8, BLOCK))
+    return _BYTES(letters, types.int64), _emitting(emit)
 
-    return _BYTES(characters, types.int64), _emitting(emit)
+
+@intrinsic
+def load_characters(typing: Any, characters: Any, index: Any, width: Any) -> Any:
+    """`BLOCK` characters of `width` bytes each, as bytes. Any above 255 becomes 255."""
+
+    def emit(builder: Any, characters: Any, index: Any, width: Any) -> Any:
+        result = cgutils.alloca_once(builder, ir.VectorType(_INT8, BLOCK))
+        for size in (1, 2, 4):
+            with builder.if_then(builder.icmp_signed("==", width, _INT64(size))):
+                items = builder.bitcast(characters, ir.IntType(8 * size).as_pointer())
+                block = builder.load(_vector_at(builder, items, index, BLOCK), align=1)
+                most = block.type([255] * BLOCK)
+                capped = builder.select(builder.icmp_unsigned("<", block, most), block, most)
+                builder.store(builder.trunc(capped, ir.VectorType(_INT8, BLOCK)), result)
+        return builder.load(result)
+
+    return _BYTES(characters, types.int64, types.int64), _emitting(emit)
+
+
+@intrinsic
+def zero_block(typing: Any) -> Any:
+    return _BYTES(), _emitting(lambda builder: ir.VectorType(_INT8, BLOCK)(None))
 
 
 @intrinsic
@@ -185,8 +198,8 @@ def keep_where(typing: Any, block: Any, mask: Any) -> Any:
 
 @intrinsic
 def lanes_of(typing: Any, value: Any) -> Any:
-    """A vector with `value` in each lane: of float32 or of int32."""
-    vector = _FLOATS if isinstance(value, types.Float) else _WHOLES
+    """A vector with `value` in each lane: of float32, int16 or int32."""
+    vector = _FLOATS if isinstance(value, types.Float) else _SHORTS if value == types.int16 else _WHOLES
     return vector(vector.item), _emitting(lambda builder, value: _spread(builder, value, vector.lanes))
 
 
@@ -219,3 +232,22 @@ def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
         return add(sums, multiply(lanes, _spread(builder, factor, total.lanes)))
 
     return total(total, total, total.item), _emitting(emit)
+
+
+@intrinsic
+def add_narrow(typing: Any, total: Any, items: Any, index: Any, factor: Any) -> Any:
+    """`total + items[index:] * factor` for int8 items, in int16 lanes. These are twice as fast as int32 lanes."""
+
+    def emit(builder: Any, sums: Any, items: Any, index: Any, factor: Any) -> Any:
+        lanes = builder.sext(builder.load(_vector_at(builder, items, index, WHOLE_LANES), align=1), sums.type)
+        return builder.add(sums, builder.mul(lanes, _spread(builder, factor, WHOLE_LANES)))
+
+    return _SHORTS(_SHORTS, items, types.int64, types.int16), _emitting(emit)
+
+
+@intrinsic
+def add_widened(typing: Any, total: Any, lanes: Any) -> Any:
+    def emit(builder: Any, sums: Any, lanes: Any) -> Any:
+        return builder.add(sums, builder.sext(lanes, sums.type))
+
+    return _WHOLES(_WHOLES, _SHORTS), _emitting(emit)

@@ -6,12 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftcc_core import Phrases
+from ftcc_core import Phrases, strings
 from ftcc_phrase import characters
-from ftcc_phrase.dictionary import GRAM, START, SYMBOL_BITS, WORD, Dictionary
+from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, GRAM, START, SYMBOL_BITS, WORD, Dictionary
 from ftcc_phrase.index import build_index
-from ftcc_phrase.machine import WHOLE_LANES, strings
-from ftcc_phrase.scoring import FIRST_FACTOR, SECOND_FACTOR, parse_text, size_texts
+from ftcc_phrase.machine import WHOLE_LANES
+from ftcc_phrase.reading import SYMBOLS_A_LETTER
+from ftcc_phrase.scoring import FIRST_FACTOR, SECOND_FACTOR, size_texts
+from ftcc_phrase.tokens import LAST_POSITION
+
+# An unknown word costs 8 bits a byte, less this many for each letter whose n-grams are all known.
+FAMILIAR_LETTER = 4
 
 
 class Parse(NamedTuple):
@@ -21,49 +26,77 @@ class Parse(NamedTuple):
     positions: np.ndarray
     bounds: np.ndarray
     """The text of position `p`, with the space after it, runs from `bounds[p]` to `bounds[p + 1]`."""
-    bits: np.ndarray
+
+
+def _shared_costs(dictionary: Dictionary) -> tuple[np.ndarray, float]:
+    """The base lengths in a size, and the bits taken off for each known n-gram.
+
+    An unknown word costs as much as the rarest symbol, plus its spelling. Known n-grams make it cheaper to spell.
+    """
+    if dictionary.reading.table == 1:  # Its models were calibrated with n-grams that add their lengths.
+        return dictionary.base, 0.0
+    base, reading = np.where(dictionary.kinds == GRAM, 0, dictionary.base), dictionary.reading
+    base[ESCAPE] = base.max()
+    grams_a_letter = len(reading.grams) / 2**reading.sampling + reading.has_shapes
+    return base, dictionary.slack + FAMILIAR_LETTER / grams_a_letter
 
 
 class Scorer:
     """It never changes, so threads may share it."""
 
     def __init__(self, dictionary: Dictionary) -> None:
-        symbols, self._classes = len(dictionary.keys), dictionary.classes
-        entries = np.arange(symbols, dtype=np.uint32) | dictionary.base.astype(np.uint32) << SYMBOL_BITS
+        self._dictionary, self._classes, symbols = dictionary, dictionary.classes, len(dictionary.keys)
+        base, gram_discount = _shared_costs(dictionary)
+        entries = np.arange(symbols, dtype=np.uint32) | base.astype(np.uint32) << SYMBOL_BITS
         words, grams = dictionary.of_kind(WORD)[START + 1 :], dictionary.of_kind(GRAM)
-        pairs, first, second = dictionary.pairs
+        pairs, first, second = np.concatenate(dictionary.levels, axis=1)
         self._fields = [  # In the order of the places in `scoring`.
+            *dictionary.reading.for_kernels(),
             *build_index(dictionary.keys[words], entries[words]),
             *build_index(entries[first] * FIRST_FACTOR + entries[second] * SECOND_FACTOR, entries[pairs]),
             *build_index(dictionary.keys[grams], entries[grams]),
-            characters.table(),
-            np.pad(dictionary.emphasis, (0, WHOLE_LANES), "edge"),
+            dictionary.emphasis,
             np.concatenate([dictionary.dense.ravel(), np.zeros(WHOLE_LANES, np.int8)]),
             dictionary.sparse_classes.astype(np.uint32) << 8 | dictionary.sparse_savings.view(np.uint8),
-            np.array([dictionary.unit, dictionary.slack]),
-            *(self._classes, symbols, len(dictionary.dense), *entries[: START + 1]),
+            np.array([dictionary.unit, dictionary.slack, gram_discount]),
+            *(self._classes, symbols, len(dictionary.dense)),
+            255 // int(dictionary.emphasis[0]),  # So many rows cannot overflow an int16.
+            *entries[: START + 1],
         ]
         numbers = [field.ctypes.data if isinstance(field, np.ndarray) else int(field) for field in self._fields]
         self._tables = np.array(numbers, np.int64)
+        self._address = self._tables.ctypes.data
 
-    def sizes(self, texts: Sequence[str]) -> np.ndarray:
+    def sizes(self, texts: Sequence[str], parse: int = 0) -> np.ndarray:
         """Bits, texts × classes: the symbols' lengths, and an estimate for spelling out the unknown words."""
         held = strings(texts)
         bits = np.empty((len(held), self._classes))
-        size_texts(id(held), self._tables, bits)
+        if not size_texts(id(held), self._address, bits, parse):
+            raise MemoryError("There is too little memory to parse so long a text.")
         return bits
 
-    def parse(self, text: str, sized: bool) -> Parse:
-        held = strings([text])
-        entries, bits = parse_text(id(held), self._tables, sized)
-        symbols, positions, places = entries.T
-        return Parse(symbols, positions, np.append(places[: positions.max() + 1], len(text)), bits)
+    def parse(self, text: str) -> Parse:
+        ends = characters.folded_lengths(characters.entries_of(text, self._dictionary.reading.table)).cumsum(dtype=int)
+        letters = int(ends[-1]) if text else 0
+        found = np.empty((2 + letters * self._tables[SYMBOLS_A_LETTER], 2), np.int32)
+        self.sizes((text,), found.ctypes.data)
+        tokens, grams = found[0].tolist()
+        (symbols, starts), grams = found[1 : 1 + tokens].T, found[1 + tokens :][:grams]
+        grams = grams[grams[:, 0] != ESCAPE]
+        return Parse(
+            np.concatenate([symbols, grams[:, 0]]),
+            np.concatenate([np.arange(tokens), grams[:, 1]]),
+            np.concatenate([ends.searchsorted(starts), [len(text)]]),
+        )
 
     def phrases(self, text: str) -> Phrases:
         """A part for each token. The first part is empty: what the classes' priors add to any text."""
-        parse = self.parse(text, sized=True)
-        starts, bits = parse.bounds[:-1], np.zeros((len(parse.bounds) - 1, self._classes))
-        np.add.at(bits, parse.positions, parse.bits)
-        ends = starts + [len(text[start:end].rstrip()) or 1 for start, end in pairwise(parse.bounds.tolist())]
+        dictionary, (symbols, positions, bounds) = self._dictionary, self.parse(text)
+        starts, (distinct, firsts) = bounds[:-1], np.unique(symbols, return_index=True)
+        shared = np.bincount(positions, BASE_STEP * dictionary.base[symbols] + dictionary.slack)
+        bits, places = np.repeat(shared[:, None], self._classes, axis=1), positions[firsts]
+        weights = dictionary.unit * dictionary.emphasis[np.minimum(places, LAST_POSITION)]
+        np.subtract.at(bits, places, weights[:, None] * dictionary.savings_of(distinct))
+        ends = starts + [len(text[start:end].rstrip()) or 1 for start, end in pairwise(bounds.tolist())]
         ends[0] = 0
         return Phrases(starts, ends, bits)

@@ -1,211 +1,211 @@
-"""The kernels that parse texts into a dictionary's symbols, and add up their code lengths in every class at once.
+"""The kernel that parses texts into a dictionary's symbols, and adds up their code lengths in every class at once.
 
-They get the dictionary as one array of addresses and numbers, since each array argument would add a tenth to the cost
-of classifying one text. `Scorer` builds it, and keeps alive what it points to.
+Short texts are folded into one buffer and looked up together, since the end of each short loop is a mispredicted
+branch. The dictionary comes as one table of addresses and numbers, because each array argument would add a tenth to
+the cost of classifying one text. `Scorer` builds it, and keeps alive what it points to.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy import float64, int8, int32, int64, uint8, uint32, uint64
+from numpy import float64, int8, int16, int32, int64, uint8, uint32, uint64
 
-from ftcc_core import kernel, step
-from ftcc_phrase.dictionary import BASE_STEP, SPARSE_WIDTH, SYMBOL_BITS
+from ftcc_core import kernel, pointer, step, string_at
+from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, SPARSE_WIDTH, SYMBOL_BITS
 from ftcc_phrase.index import Index, find, locate, read
 from ftcc_phrase.machine import (
     WHOLE_LANES,
     Pointer,
+    add_narrow,
     add_scaled,
-    keep_where,
+    add_widened,
+    allocate,
     lanes_of,
-    load_block,
     load_lanes,
-    pointer,
+    release,
     store,
+    zero_block,
 )
+from ftcc_phrase.reading import (
+    CASED,
+    DEPTH,
+    DETAILS,
+    FIELDS,
+    GRAM_COUNT,
+    GRAM_LENGTHS,
+    LEADING,
+    SAMPLING,
+    SYMBOLS_A_LETTER,
+    WORD_LENGTHS,
+)
+from ftcc_phrase.scratch import Work, bytes_for, lay_out
 from ftcc_phrase.tokens import (
     LAST_POSITION,
-    LONG_GRAM,
-    SHORT_GRAM,
+    add_shapes,
+    bare_key,
+    exact_key,
+    find_starts,
+    fold,
     gram_key,
-    most_letters,
+    room_for,
     spell,
-    tokenise,
-    trace,
-    word_key,
+    token_at,
 )
 
-# Places in `tables`. An index takes three.
-WORDS, PAIRS, GRAMS = 0, 3, 6
-CHARACTERS, EMPHASIS, DENSE, SPARSE, BITS, CLASSES, SYMBOLS, DENSE_ROWS, ESCAPE_ENTRY, START_ENTRY = range(9, 19)
+# Places in `tables`, after those of the `Reading`. An index takes three.
+WORDS, PAIRS, GRAMS = range(FIELDS, FIELDS + 9, 3)
+EMPHASIS, DENSE, SPARSE, BITS, CLASSES, SYMBOLS, DENSE_ROWS, NARROW_ROWS, ESCAPE_ENTRY, START_ENTRY = range(
+    FIELDS + 9, FIELDS + 19
+)
 # An entry is a symbol with its base length above it, so that one look-up gives both.
 SYMBOL = (1 << SYMBOL_BITS) - 1
-STAMPS = 255
-# A pair's key is its words' entries times these, added.
+# A pair's key is its parts' entries times these, added.
 FIRST_FACTOR, SECOND_FACTOR = 0x2C1B3C6D, 0x297A2D39
-
-
-class Work(NamedTuple):
-    """Room for one text at a time. `START` has position 0, and token `t` position `t + 1`."""
-
-    letters: Pointer
-    starts: Pointer
-    unknown: Pointer
-    spelled: Pointer
-    """The unknown words, with a 0 between each two."""
-    owners: Pointer
-    """The position that each spelled letter belongs to."""
-    gram_owners: Pointer
-    keys: Pointer
-    entries: Pointer
-    """The parse: a symbol for each position, then the unknown words' n-grams."""
-    weights: Pointer
-    totals: Pointer
-    stamps: Pointer
-    """Marks the symbols that this text has used."""
+# A batch stays in the first-level cache, and a byte tells its texts apart.
+BATCH_LETTERS, BATCH_TEXTS = 2048, 255
 
 
 @step
-def _bytes_for(room: int, tables: np.ndarray) -> int:
-    return 54 * room + 4 * (tables[CLASSES] + WHOLE_LANES) + tables[SYMBOLS]
-
-
-@step
-def _lay_out(address: int, room: int, tables: np.ndarray) -> Work:
-    """For `room` folded letters. Each starts at most one token and two n-grams."""
-    return Work(
-        pointer(address, uint8),
-        pointer(address + room, int32),
-        pointer(address + 5 * room, int32),
-        pointer(address + 9 * room, uint8),
-        pointer(address + 10 * room, int32),
-        pointer(address + 14 * room, int32),
-        pointer(address + 22 * room, uint32),
-        pointer(address + 30 * room, uint32),
-        pointer(address + 42 * room, int32),
-        pointer(address + 54 * room, int32),
-        pointer(address + 54 * room + 4 * (tables[CLASSES] + WHOLE_LANES), uint8),
-    )
-
-
-@step
-def _index_at(tables: np.ndarray, first: int) -> Index:
+def _index_at(tables: Pointer, first: int) -> Index:
     return Index(pointer(tables[first], uint32), pointer(tables[first + 1], uint32), tables[first + 2])
 
 
 @step
-def _look_up_words(tables: np.ndarray, tokens: int, work: Work) -> int:
-    """Lists the unknown words too, and returns their number. Short loops overlap better than a long one."""
-    end = int64(work.starts[0])
+def _look_up_words(tables: Pointer, tokens: int, details: int, work: Work) -> None:
+    """A word is sought as it is written, and then by its bare letters. Short loops overlap better than a long one."""
+    index, escape, bits = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY]), tables[DETAILS]
+    starts, keys, entries, cased = work.starts, work.keys, work.entries, tables[CASED]
     for token in range(tokens):
-        start, end = end, int64(work.starts[token + 1])
-        work.keys[token] = word_key(work.letters, start, end)
-    index, escape, unknown = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY]), 0
-    work.entries[0] = tables[START_ENTRY]
+        keys[token] = bare_key(work, int64(starts[token]), int64(starts[token + 1]))
     for token in range(tokens):
-        work.entries[token + 1] = find(index, work.keys[token], escape)
+        entries[token] = find(index, keys[token], escape)
+    if cased or details & bits:
+        for token in range(tokens):
+            start, end = int64(starts[token]), int64(starts[token + 1])
+            keys[token] = exact_key(work, start, end, uint64(keys[token]), uint64(bits))
+        for token in range(tokens):
+            entries[token] = find(index, keys[token], escape if cased else entries[token])
+
+
+@step
+def _mark_starts(tables: Pointer, texts: int, work: Work) -> None:
+    start = tables[START_ENTRY]
+    for text in range(texts):
+        work.entries[work.firsts[text]], work.stamps[start & SYMBOL] = start, 0
+
+
+@step
+def _list_unknown(tables: Pointer, tokens: int, work: Work) -> None:
+    escape, unknown = uint32(tables[ESCAPE_ENTRY]), 0
     for token in range(tokens):
         work.unknown[unknown] = token
-        unknown += work.entries[token + 1] == escape
-    return unknown
+        unknown += work.entries[token] == escape
+    work.unknown[unknown] = tokens
 
 
 @step
-def _look_up_pairs(tables: np.ndarray, tokens: int, work: Work) -> None:
-    """Puts a pair in the place of its second word."""
+def _look_up_pairs(tables: Pointer, tokens: int, work: Work) -> None:
+    """Puts a pair in the place of its second part, and clears the stamps that the batch will read."""
+    index, keys, entries, slots = _index_at(tables, PAIRS), work.keys, work.entries, work.rows
     for token in range(0, tokens, WHOLE_LANES):
-        first = add_scaled(lanes_of(int32(0)), load_lanes(work.entries, token), FIRST_FACTOR)
-        store(work.keys, token, add_scaled(first, load_lanes(work.entries, token + 1), SECOND_FACTOR))
-    index, slots = _index_at(tables, PAIRS), work.weights  # Those are not set yet.
-    for token in range(tokens):
-        slots[token] = locate(index, work.keys[token])
-    for token in range(tokens):
-        work.entries[token + 1] = read(index, int64(slots[token]), work.keys[token], work.entries[token + 1])
+        first = add_scaled(lanes_of(int32(0)), load_lanes(entries, token), FIRST_FACTOR)
+        store(keys, token, add_scaled(first, load_lanes(entries, token + 1), SECOND_FACTOR))
+    for token in range(tokens - 1):
+        slots[token] = locate(index, keys[token])
+    for token in range(tokens - 1):
+        entries[token + 1] = entry = read(index, int64(slots[token]), keys[token], entries[token + 1])
+        work.stamps[entry & SYMBOL] = 0
 
 
 @step
-def _emphasise(tables: np.ndarray, positions: int, work: Work) -> None:
-    emphasis = pointer(tables[EMPHASIS], int8)
-    for position in range(0, positions, WHOLE_LANES):
-        store(work.weights, position, load_lanes(emphasis, min(position, LAST_POSITION)))
+def _parse_batch(tables: Pointer, texts: int, end: int, details: int, work: Work) -> None:
+    """Fills in the entries and the unknown tokens, and turns `firsts` from letters into tokens."""
+    tokens = find_starts(work, end)
+    for text in range(texts):
+        work.firsts[text] = token_at(work, int64(work.firsts[text]))
+    work.firsts[texts] = tokens
+    _look_up_words(tables, tokens, details, work)
+    for joins in range(tables[DEPTH] + 1):
+        if joins:
+            _look_up_pairs(tables, tokens, work)
+        _mark_starts(tables, texts, work)
+        if not joins:
+            _list_unknown(tables, tokens, work)
 
 
 @step
-def _spell_unknown(unknown: int, work: Work) -> tuple[int, int]:
-    """Returns how much of `work.spelled` is filled, and about how many bytes the words take as text."""
-    filled = written = 0
-    work.spelled[0] = 0
-    for at in range(unknown):
-        token = work.unknown[at]
-        start, end = int64(work.starts[token]), int64(work.starts[token + 1])
-        length = spell(work.letters, start, end, work.spelled, filled)
-        store(work.owners, filled, lanes_of(int32(token + 1)))
-        store(work.owners, filled + WHOLE_LANES, lanes_of(int32(token + 1)))
-        filled += length + (length > 0)
+def _spell_unknown(tables: Pointer, first: int, last: int, unknown: int, work: Work) -> tuple[int, int, int, int]:
+    """Spells the text's unknown words, from `work.unknown[unknown]` on, and lists their shapes in `work.keys`.
+
+    Returns the next text's first unknown word, the numbers of spelled letters and of shapes, and about how many bytes
+    the words take as text.
+    """
+    filled = shapes = written = 0
+    work.spelled[0], has_shapes = 0, tables[CASED] | tables[LEADING] | tables[WORD_LENGTHS]
+    while work.unknown[unknown] < last:
+        token = int64(work.unknown[unknown])
+        start, position = int64(work.starts[token]), lanes_of(int32(token - first))
+        length = spell(work, start, int64(work.starts[token + 1]), filled, tables)
+        for at in range(filled, filled + length + 1, WHOLE_LANES):
+            store(work.spelled_at, at, position)
+        if has_shapes and length:
+            store(work.positions, shapes, position)
+            shapes = add_shapes(work, start, length, tables, work.keys, shapes)[1]
+        filled, unknown = filled + length + (length > 0), unknown + 1
         written += (length or 3) << (work.letters[start] > ord("z"))
-    store(work.spelled, filled, keep_where(load_block(work.spelled, filled), 0))
-    return filled, written
+    store(work.spelled, filled, zero_block())
+    return unknown, filled, shapes, written
 
 
 @step
-def _look_up_grams(tables: np.ndarray, filled: int, count: int, work: Work) -> int:
-    """One loop over all unknown words. An n-gram that runs from one into the next is in no dictionary."""
-    index = _index_at(tables, GRAMS)
-    for at in range(filled):
-        work.keys[2 * at] = gram_key(work.spelled, at, SHORT_GRAM)
-        work.keys[2 * at + 1] = gram_key(work.spelled, at, LONG_GRAM)
-    for at in range(2 * filled):
-        work.keys[at] = find(index, work.keys[at], uint32(0))
-    first = count
-    for at in range(2 * filled):
-        work.entries[count], work.gram_owners[count - first] = work.keys[at], work.owners[at >> 1]
-        count += work.keys[at] != 0
-    for at in range(first, count):
-        work.weights[at] = work.weights[work.gram_owners[at - first]]
+def _look_up_grams(tables: Pointer, filled: int, count: int, work: Work) -> int:
+    """Lists the n-grams after `count` shapes, and turns all their keys into entries, or 0. Returns their number.
+
+    One loop serves all the words: an n-gram that runs from one into the next is in no dictionary.
+    """
+    index, keys, most = _index_at(tables, GRAMS), work.keys, uint64(0xFFFFFFFF >> tables[SAMPLING])
+    for place in range(GRAM_LENGTHS, GRAM_LENGTHS + tables[GRAM_COUNT]):
+        length = tables[place]
+        for at in range(filled):
+            key = gram_key(work.spelled, at, length)
+            keys[count], work.positions[count] = key << uint64(tables[SAMPLING]), work.spelled_at[at]
+            count += key <= most
+    for at in range(count):
+        keys[at] = entry = find(index, keys[at], uint32(0))
+        work.stamps[entry & SYMBOL] = 0
     return count
 
 
 @step
-def _parse(holder: int, text: int, tables: np.ndarray, work: Work) -> tuple[int, int, int]:
-    """Returns the numbers of positions and of entries, and an estimate of the bytes that spell the unknown words."""
-    tokens = tokenise(holder, text, pointer(tables[CHARACTERS], uint64), work.letters, work.starts)
-    filled, written = _spell_unknown(_look_up_words(tables, tokens, work), work)
-    _look_up_pairs(tables, tokens, work)
-    _emphasise(tables, tokens + 1, work)
-    return tokens + 1, _look_up_grams(tables, filled, tokens + 1, work), written
+def _list_if_new(entry: uint32, position: int, emphasis: Pointer, stamp: int, work: Work, end: int) -> int:
+    symbol = entry & SYMBOL
+    work.rows[end], work.weights[end] = symbol, emphasis[position if position < LAST_POSITION else LAST_POSITION]
+    is_new = work.stamps[symbol] != uint8(stamp)
+    work.stamps[symbol] = stamp
+    return end + is_new
 
 
 @step
-def _drop_repeats(first: int, last: int, stamp: int, work: Work) -> tuple[int, int]:
-    """Leaves the symbols that are new to the text in place of the entries. Returns their end, and all base lengths."""
-    end, base = first, 0
-    for at in range(first, last):
-        base += work.entries[at] >> SYMBOL_BITS
-        symbol = work.entries[at] & SYMBOL
-        work.entries[end], work.weights[end] = symbol, work.weights[at]
-        end += work.stamps[symbol] != uint8(stamp)
-        work.stamps[symbol] = stamp
-    return end, base
+def _list_distinct(tables: Pointer, first: int, last: int, grams: int, stamp: int, work: Work) -> tuple[int, int, int]:
+    """Lists each of a text's symbols once. Returns their number, all base lengths, and the number of known n-grams."""
+    emphasis, end, base, known = pointer(tables[EMPHASIS], uint8), 0, 0, 0
+    work.stamps[ESCAPE] = stamp  # It saves nothing in any class.
+    for token in range(first, last):
+        entry = work.entries[token]
+        end, base = _list_if_new(entry, token - first, emphasis, stamp, work, end), base + (entry >> SYMBOL_BITS)
+    for at in range(grams):
+        entry = work.keys[at]
+        end = _list_if_new(entry, int64(work.positions[at]), emphasis, stamp, work, end)
+        base, known = base + (entry >> SYMBOL_BITS), known + (entry != 0)
+    return end, base, known
 
 
 @step
-def _add_dense(tables: np.ndarray, first: int, end: int, work: Work) -> None:
-    dense, classes = pointer(tables[DENSE], int8), tables[CLASSES]
-    for column in range(0, classes, WHOLE_LANES):
-        total = load_lanes(work.totals, column)
-        for at in range(first, end):
-            total = add_scaled(total, load_lanes(dense, work.entries[at] * classes + column), work.weights[at])
-        store(work.totals, column, total)
-
-
-@step
-def _add_sparse(tables: np.ndarray, first: int, end: int, work: Work) -> int:
+def _add_sparse(tables: Pointer, end: int, work: Work) -> int:
     """Adds the rare symbols' savings, and leaves only the others in the list. Returns where that ends."""
-    sparse, dense_rows, kept = pointer(tables[SPARSE], uint32), tables[DENSE_ROWS], first
-    for at in range(first, end):
-        row, weight = work.entries[at], work.weights[at]
+    sparse, dense_rows, kept = pointer(tables[SPARSE], uint32), tables[DENSE_ROWS], 0
+    for at in range(end):
+        row, weight = work.rows[at], work.weights[at]
         if row < dense_rows:
-            work.entries[kept], work.weights[kept] = row, weight
+            work.rows[kept], work.weights[kept] = row, weight
             kept += 1
         else:
             for item in range((row - dense_rows) * SPARSE_WIDTH, (row - dense_rows + 1) * SPARSE_WIDTH):
@@ -214,58 +214,82 @@ def _add_sparse(tables: np.ndarray, first: int, end: int, work: Work) -> int:
 
 
 @step
-def _size(tables: np.ndarray, first: int, last: int, written: int, stamp: int, work: Work, bits: np.ndarray) -> None:
-    """The lengths of some entries, in each class. It uses those entries up."""
-    end, base = _drop_repeats(first, last, stamp, work)
-    for column in range(0, len(bits), WHOLE_LANES):
+def _add_savings(tables: Pointer, end: int, work: Work) -> None:
+    """Sums the listed rows times their weights, in `work.totals`."""
+    dense, classes, together = pointer(tables[DENSE], int8), tables[CLASSES], tables[NARROW_ROWS]
+    for column in range(0, classes, WHOLE_LANES):
         store(work.totals, column, lanes_of(int32(0)))
     if tables[DENSE_ROWS] < tables[SYMBOLS]:
-        end = _add_sparse(tables, first, end, work)
-    _add_dense(tables, first, end, work)
-    unit, slack = pointer(tables[BITS], float64)[0], pointer(tables[BITS], float64)[1]
-    shared = BASE_STEP * base + slack * (last - first) + 8.0 * written
-    for c in range(len(bits)):
-        bits[c] = shared - unit * work.totals[c]
+        end = _add_sparse(tables, end, work)
+    first = 0
+    while first < end:
+        last = min(first + together, end)
+        for column in range(0, classes, WHOLE_LANES):
+            total = lanes_of(int16(0))
+            for at in range(first, last):
+                total = add_narrow(total, dense, work.rows[at] * classes + column, work.weights[at])
+            store(work.totals, column, add_widened(load_lanes(work.totals, column), total))
+        first = last
 
 
 @step
-def _clear_stamps(symbols: int, work: Work) -> None:
-    for symbol in range(symbols):
-        work.stamps[symbol] = 0
+def _write_parse(tokens: int, grams: int, work: Work, parse: Pointer) -> None:
+    """The numbers of tokens and of n-grams; then each token's symbol and start; then each n-gram's and its position."""
+    parse[0], parse[1] = tokens, grams
+    for at in range(tokens + grams):
+        is_token = at < tokens
+        parse[2 * at + 2] = (work.entries[at] if is_token else work.keys[at - tokens]) & SYMBOL
+        parse[2 * at + 3] = work.starts[at] if is_token else work.positions[at - tokens]
 
 
 @step
-def _size_each(holder: int, tables: np.ndarray, work: Work, bits: np.ndarray) -> None:
-    for text in range(len(bits)):
-        if text % STAMPS == 0:
-            _clear_stamps(tables[SYMBOLS], work)
-        _, count, written = _parse(holder, text, tables, work)
-        _size(tables, 0, count, written, text % STAMPS + 1, work, bits[text])
+def _size_batch(tables: Pointer, texts: int, work: Work, bits: Pointer, parse: int) -> None:
+    classes, costs, unknown = tables[CLASSES], pointer(tables[BITS], float64), 0
+    unit, slack, gram_discount = costs[0], costs[1], costs[2]
+    for text in range(texts):
+        first, last = int64(work.firsts[text]), int64(work.firsts[text + 1])
+        grams = written = 0
+        if work.unknown[unknown] < last:
+            unknown, filled, shapes, written = _spell_unknown(tables, first, last, unknown, work)
+            grams = _look_up_grams(tables, filled, shapes, work)
+        if parse:
+            _write_parse(last, grams, work, pointer(parse, int32))
+        end, base, known = _list_distinct(tables, first, last, grams, text + 1, work)
+        _add_savings(tables, end, work)
+        shared = BASE_STEP * base + slack * (last - first + known) + 8.0 * written - gram_discount * known
+        for c in range(classes):
+            bits[text * classes + c] = shared - unit * work.totals[c]
 
 
-@kernel()
-def size_texts(holder: int, tables: np.ndarray, bits: np.ndarray) -> None:
-    room = most_letters(holder, len(bits), pointer(tables[CHARACTERS], uint64))
-    memory = np.empty(_bytes_for(room, tables), uint8)
-    _size_each(holder, tables, _lay_out(memory.ctypes.data, room, tables), bits)
-    memory[0] = 0  # numba frees an array after its last use.
+@kernel(_nrt=False)
+def size_texts(holder: int, address: int, bits: np.ndarray, parse: int) -> bool:
+    """Fills in `bits`, texts × classes, and returns whether there was memory for that.
 
-
-@kernel()
-def parse_text(holder: int, tables: np.ndarray, sized: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For each entry of one text: its symbol, position and place in the text; and, if asked, its lengths."""
-    room = most_letters(holder, 1, pointer(tables[CHARACTERS], uint64))
-    memory, places = np.empty(_bytes_for(room, tables), uint8), np.empty(room, int32)
-    work = _lay_out(memory.ctypes.data, room, tables)
-    positions, count, _ = _parse(holder, 0, tables, work)
-    trace(holder, 0, pointer(tables[CHARACTERS], uint64), places)
-    _clear_stamps(tables[SYMBOLS], work)
-    parse, bits = np.empty((count, 3), int64), np.empty((count * sized, tables[CLASSES]))
-    for at in range(count):
-        position = at if at < positions else work.gram_owners[at - positions]
-        parse[at, 0], parse[at, 1] = work.entries[at] & SYMBOL, position
-        parse[at, 2] = places[work.starts[position - 1]] if position else 0
-        if sized:
-            _size(tables, at, at + 1, 0, 1, work, bits[at])
-    memory[0] = 0
-    return parse, bits
+    `address` is that of the tables. Where `parse` is not 0, the parse of the only text is written there.
+    """
+    tables, texts = pointer(address, int64), bits.shape[0]
+    memory = room = text = 0
+    work = lay_out(memory, (0, 0, 0, 0))
+    while text < texts:
+        first, end, details = text, 0, 0
+        while text < texts and text - first < BATCH_TEXTS and end < BATCH_LETTERS:
+            string = string_at(holder, text)
+            needed = end + room_for(string, tables)
+            if needed > room:
+                if end:
+                    break
+                room = needed + 4 * BATCH_LETTERS * (texts > 1)
+                counts = room, room * tables[SYMBOLS_A_LETTER], tables[CLASSES], tables[SYMBOLS]
+                release(memory)
+                memory = allocate(bytes_for(counts))
+                if not memory:
+                    return False
+                work = lay_out(memory, counts)
+            work.firsts[text - first] = end
+            end, found = fold(string, tables, work, end)
+            text, details = text + 1, details | found
+        _parse_batch(tables, text - first, end, details, work)
+        rows = pointer(int64(bits.ctypes.data) + 8 * first * tables[CLASSES], float64)
+        _size_batch(tables, text - first, work, rows, parse)
+    release(memory)
+    return True

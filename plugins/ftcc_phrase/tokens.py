@@ -1,22 +1,23 @@
-"""Cuts a text into tokens, and gives words and their runs of letters (n-grams) their keys.
+"""Cuts texts into tokens, and hashes words, their n-grams of letters and their shapes.
 
-A text is first folded into bytes, as `characters` describes. A token is then a run of letters and digits, or one other
-byte that is not 0. Saved dictionaries depend on every constant here.
+A text is first folded into bytes by a table of `characters`. A token is then a run of letters and digits, or one other
+byte that is no space, with any tail bytes after it. Saved dictionaries depend on every constant here.
 """
 
 import numpy as np
-from numpy import int32, int64, uint8, uint16, uint32, uint64
+from numpy import int32, int64, uint8, uint64
 
-from ftcc_core import kernel, step
+from ftcc_core import pointer, step
+from ftcc_phrase import characters
 from ftcc_phrase.characters import (
-    CODE_POINTS,
+    CAPITAL,
+    DOT_ABOVE,
+    LAST_TAIL,
     LENGTH_SHIFT,
     MARK_SHIFT,
     MOST_BYTES,
     NOT_ASCII,
     PADDED,
-    PRIVATE_MASK,
-    PRIVATE_USE,
 )
 from ftcc_phrase.machine import (
     BLOCK,
@@ -25,35 +26,42 @@ from ftcc_phrase.machine import (
     add_scaled,
     add_where,
     between,
+    copy_bytes,
     count_bits,
     keep_where,
     lanes_of,
     load_block,
+    load_characters,
     load_eight,
     load_lanes,
     lowest_bit,
-    pointer,
     store,
     store_eight,
-    string_at,
+    zero_block,
 )
+from ftcc_phrase.reading import CASED, CHARACTERS, LEADING, MARKS_IN_LETTERS, MOST_SPELLED, WORD_LENGTHS
+from ftcc_phrase.scratch import Work
 
 ZERO, ONE, HALF = uint64(0), uint64(1), uint64(32)
 ROLL, MIX = uint64(0x9E3779B97F4A7C15), uint64(0xD6E8FEB86659FD93)
-SHORT_GRAM, LONG_GRAM = 3, 5
-# N-grams come from a word's first letters: as many as one block holds with a 0 after them.
-MOST_SPELLED = BLOCK - 1
-MOST_GRAMS = 2 * BLOCK
+# The first token of every text. No character folds to this byte.
+TEXT_START = ord(" ")
 # A text's opening counts for more: a token's emphasis starts at 1 + `opening`, and half the surplus is gone by FADE.
 FADE, EMPHASIS_UNIT, LAST_POSITION = 32, 4, 1023
-# Buffers have this many items to spare, since vectors reach past the end of a text.
-MARGIN = 2 * BLOCK
 # A text of up to this many characters is given room for the worst case; a longer one is measured.
 COUNTED_FROM = 200_000
+# A code's shapes are its first 1 to this many characters.
+MOST_LEADING = 6
+# Set in the top byte of a shape, so that it differs from an n-gram.
+LEADING_TAG, CASE_TAG, LENGTH_TAG = (uint64(tag << 56) for tag in (1, 2, 3))
 
-_SET_BITS = np.array([np.argsort(~np.unpackbits(uint8(byte), bitorder="little"), kind="stable") for byte in range(256)])
+_SET_BITS = np.argsort(~np.unpackbits(np.arange(256, dtype=uint8)[:, None], axis=1, bitorder="little"), kind="stable")
 _SET_BITS = np.append(_SET_BITS, [0] * WHOLE_LANES).astype(np.int8)
 _FIRST_BYTES = np.tri(17, 16, -1, np.uint8).ravel() * uint8(255)
+_row_of = step(characters.row_of)
+
+String = tuple[int, int, int]
+"""An address, a length and a character's width, from `string_at`."""
 
 
 def emphasis_by_position(opening: float) -> np.ndarray:
@@ -61,43 +69,71 @@ def emphasis_by_position(opening: float) -> np.ndarray:
 
 
 @step
-def _entry_for(table: Pointer, character: int) -> uint64:
-    return table[character if character < CODE_POINTS else PRIVATE_USE + (character & PRIVATE_MASK)]
+def _entry_at(text: Pointer, place: int, width: int) -> int64:
+    """Where the table has the entries of a character."""
+    code = int64(load_eight(text, place * width)) & (1 << 8 * width) - 1
+    return 2 * (code if code < characters.CODE_POINTS else _row_of(code))
 
 
 @step
 def _length_of(entry: uint64) -> int64:
-    return int64(entry >> uint64(LENGTH_SHIFT)) & PADDED - 1
+    return int64(entry) >> LENGTH_SHIFT & PADDED - 1
 
 
 @step
-def _fold(characters: Pointer, length: int, table: Pointer, letters: Pointer) -> int:
-    """Writes the folded text from `letters[1]` on, and returns where it ends. ASCII goes a block at a time."""
-    read, written, padding = 0, 1, 0
+def room_for(string: String, reading: Pointer) -> int:
+    """At least the text's number of characters and of folded letters, with its start."""
+    address, length, width = string
+    if length <= COUNTED_FROM:
+        return 1 + MOST_BYTES * length
+    table, room = pointer(reading[CHARACTERS], uint64), 1 + MOST_BYTES * 8
+    for place in range(length - 8):  # A character is read as eight bytes.
+        room += _length_of(table[_entry_at(pointer(address, uint8), place, width)]) or 1
+    return room
+
+
+@step
+def _add_mark(mark: int, at: int, reading: Pointer, work: Work) -> None:
+    """Adding marks up makes NFC and NFD agree, whatever their order, with no pass to normalise the text."""
+    if reading[MARKS_IN_LETTERS]:
+        work.letters[at] = NOT_ASCII | work.letters[at] + mark
+    elif mark != DOT_ABOVE or work.letters[at] != ord("i"):  # The dot of İ is part of the letter.
+        work.details[at] += mark
+
+
+@step
+def fold(string: String, reading: Pointer, work: Work, first: int) -> tuple[int, int]:
+    """Writes `TEXT_START` at `letters[first]`, then the folded text. Returns its end, and all its details or-ed."""
+    (address, length, width), table = string, pointer(reading[CHARACTERS], uint64)
+    text, letters, details = work.characters, work.letters, work.details
+    copy_bytes(text, address, length * width)
+    read, written, last, found = 0, first + 1, ZERO, 0
     while read < length:
-        overlap = read + BLOCK - length
-        if overlap > 0 and length >= BLOCK and not between(load_block(characters, length - BLOCK), NOT_ASCII, 255):
-            read, written = read - overlap, written - overlap  # Folding some again lets the end be a whole block.
-        if read + BLOCK <= length and characters[read] < NOT_ASCII:
-            block = load_block(characters, read)
-            lowered = add_where(block, between(block, ord("A"), ord("Z")), ord("a") - ord("A"))
-            store(letters, written, keep_where(lowered, between(block, ord("!"), 255)))
-            padding, others = 0, between(block, NOT_ASCII, 255)
-            if not others:
-                read, written = read + BLOCK, written + BLOCK
-                continue
-            read, written = read + lowest_bit(others), written + lowest_bit(others)
-        entry = _entry_for(table, int64(characters[read]))
-        mark, more = int64(entry >> uint64(MARK_SHIFT)), _length_of(entry)
-        if mark:
-            letters[written - 1 - padding] = NOT_ASCII | letters[written - 1 - padding] + mark
-        store_eight(letters, written, entry)
-        if more:
-            padding = int(entry >> uint64(LENGTH_SHIFT) & uint64(PADDED) != 0)
-        read, written = read + 1, written + more
-    letters[0] = 0
-    store(letters, written, keep_where(load_block(letters, written), 0))
-    return written
+        # ASCII goes a block at a time.
+        block, size = load_characters(text, read, width), min(length - read, BLOCK)
+        capitals, others = between(block, ord("A"), ord("Z")), between(block, NOT_ASCII, 255) & (1 << size) - 1
+        store(letters, written, keep_where(add_where(block, capitals, 32), between(block, ord("!"), 255)))
+        store(details, written, add_where(zero_block(), capitals, CAPITAL))
+        if not others:
+            read, written, last = read + size, written + size, ZERO
+            continue
+        plain = lowest_bit(others)
+        stop = read + (size if count_bits(others) > 2 else plain + 1)
+        read, written, last = read + plain, written + plain, ZERO if plain else last
+        while read < stop:
+            at = _entry_at(text, read, width)
+            entry, detail = table[at], table[at + 1]
+            mark = int64(entry) >> MARK_SHIFT & 255
+            if mark:
+                _add_mark(mark, written - 1 - (int64(last) >> LENGTH_SHIFT & PADDED != 0), reading, work)
+                found |= mark
+            store_eight(letters, written, entry)
+            store_eight(details, written, detail)
+            more = _length_of(entry)
+            read, written, last, found = read + 1, written + more, entry if more else last, found | int64(detail)
+    letters[first] = TEXT_START
+    store(letters, written, zero_block())
+    return written, found
 
 
 @step
@@ -107,107 +143,111 @@ def _letter_mask(block: Pointer) -> int:
 
 
 @step
-def _find_starts(letters: Pointer, end: int, starts: Pointer) -> int:
-    """No branch depends on the text: a mispredicted one at each word would cost more than all the rest."""
+def find_starts(work: Work, end: int) -> int:
+    """Returns the number of tokens. It has no branch on the text, since one at each word would be mispredicted."""
     tokens = carry = 0
-    for first in range(1, end, BLOCK):
-        block = load_block(letters, first)
+    for first in range(0, end, BLOCK):
+        block = load_block(work.letters, first)
         in_word = _letter_mask(block)
-        begins = between(block, 1, 255) & ~(in_word & (in_word << 1 | carry))
-        carry = in_word >> BLOCK - 1
+        begins = between(block, TEXT_START, 255) & ~(in_word & (in_word << 1 | carry))
+        begins |= between(block, ord("A"), ord("Z"))
+        carry, work.blocks[first >> 5] = in_word >> BLOCK - 1, tokens << BLOCK | begins
         for shift in range(0, BLOCK, 8):
             eight = begins >> shift & 255
-            store(starts, tokens, add_scaled(lanes_of(int32(first + shift)), load_lanes(_SET_BITS, 8 * eight), 1))
+            places = add_scaled(lanes_of(int32(first + shift)), load_lanes(_SET_BITS, 8 * eight), 1)
+            store(work.starts, tokens, places)
             tokens += count_bits(eight)
-    starts[tokens] = end
+    work.starts[tokens] = end
     return tokens
 
 
 @step
-def tokenise(holder: int, text: int, table: Pointer, letters: Pointer, starts: Pointer) -> int:
-    """Returns the number of tokens in a string of the tuple whose `id` is `holder`.
-
-    Token `t` is `letters[starts[t]:starts[t + 1]]`, with zeros after it where the text has spaces.
-    """
-    address, length, width = string_at(holder, text)
-    if width == 1:
-        end = _fold(pointer(address, uint8), length, table, letters)
-    elif width == 2:
-        end = _fold(pointer(address, uint16), length, table, letters)
-    else:
-        end = _fold(pointer(address, uint32), length, table, letters)
-    return _find_starts(letters, end, starts)
+def token_at(work: Work, place: int) -> int:
+    """The token that starts at `letters[place]`."""
+    block = work.blocks[place >> 5]
+    return (block >> BLOCK) + count_bits(block & (1 << (place & BLOCK - 1)) - 1)
 
 
 @step
-def _character_at(address: int, width: int, place: int) -> int64:
-    if width == 1:
-        return int64(pointer(address, uint8)[place])
-    return int64(pointer(address, uint16)[place]) if width == 2 else int64(pointer(address, uint32)[place])
-
-
-@kernel(_nrt=False)
-def most_letters(holder: int, texts: int, table: Pointer) -> int:
-    """The room that each of the texts needs for its folded letters, and so for its tokens."""
-    most = 0
-    for text in range(texts):
-        address, length, width = string_at(holder, text)
-        letters = MOST_BYTES * length
-        if length > COUNTED_FROM:
-            letters = 0
-            for place in range(length):
-                letters += _length_of(_entry_for(table, _character_at(address, width, place)))
-        most = max(most, letters)
-    return (most // BLOCK + 1) * BLOCK + MARGIN
-
-
-@step
-def trace(holder: int, text: int, table: Pointer, places: Pointer) -> None:
-    """For each of the text's folded letters, and for their end, writes the place in the text that it came from."""
-    address, length, width = string_at(holder, text)
-    written = 1
-    for place in range(length):
-        store(places, written, lanes_of(int32(place)))
-        written += _length_of(_entry_for(table, _character_at(address, width, place)))
-    places[written] = length
-
-
-@step
-def _hash_sixteen(letters: Pointer, start: int, length: int) -> uint64:
-    kept = 16 * min(length, 16)
-    first, second = load_eight(letters, start), load_eight(letters, start + 8)
+def _hash_sixteen(plane: Pointer, start: int, length: int, bits: uint64) -> uint64:
+    kept = 16 * (length if length < 16 else 16)
+    first, second = load_eight(plane, start) & bits, load_eight(plane, start + 8) & bits
     return (first & load_eight(_FIRST_BYTES, kept)) * ROLL + (second & load_eight(_FIRST_BYTES, kept + 8)) * MIX
 
 
 @step
-def word_key(letters: Pointer, start: int, end: int) -> uint64:
-    """Zeros add nothing to the hash, so a token's end need not be found."""
-    if end - start <= 16:  # Nearly always.
-        return _hash_sixteen(letters, start, end - start) >> HALF
-    whole = _hash_sixteen(letters, start, 16)
+def _hash(plane: Pointer, letters: Pointer, start: int, end: int, bits: uint64) -> uint64:
+    """Zeros add nothing to the hash, so the spaces after a token need not be found."""
+    whole = _hash_sixteen(plane, start, end - start, bits)
     while end - start > 16 and letters[start + 16]:
         start += 16
-        whole = (whole ^ whole >> HALF) * MIX + _hash_sixteen(letters, start, end - start)
-    return whole >> HALF
+        whole = (whole ^ whole >> HALF) * MIX + _hash_sixteen(plane, start, end - start, bits)
+    return whole
 
 
 @step
-def spell(letters: Pointer, start: int, end: int, spelled: Pointer, at: int) -> int:
+def bare_key(work: Work, start: int, end: int) -> uint64:
+    """The hash of a token's letters."""
+    return _hash(work.letters, work.letters, start, end, ~ZERO) >> HALF
+
+
+@step
+def exact_key(work: Work, start: int, end: int, bare: uint64, bits: uint64) -> uint64:
+    """The hash of a token's letters and of some `bits` of its details. Where those are all 0, it is the bare key."""
+    details = _hash(work.details, work.letters, start, end, bits)
+    return bare ^ (details ^ details >> HALF) * ROLL >> HALF
+
+
+@step
+def spell(work: Work, start: int, end: int, at: int, reading: Pointer) -> int:
     """Copies a word to just after `spelled[at]`, which is 0, and ends it with zeros. Returns its length.
 
     A token of one byte or of one unspaced character has no n-grams, and counts as empty. All digits become "0":
     a new number is like the known ones of its shape, and no chain of n-grams spells one out.
     """
-    block = load_block(letters, start)
-    length = min(lowest_bit(between(block, 0, 0)), end - start, MOST_SPELLED)
-    length = length if length > 1 and not between(block, ord("A"), ord("Z")) & 1 else 0
-    kept = (1 << length) - 1
-    digits = between(block, ord("0"), ord("9")) & kept
-    store(spelled, at + 1, add_where(keep_where(block, kept & ~digits), digits, ord("0")))
-    return length
+    most, length = min(end - start, reading[MOST_SPELLED]), 0
+    while True:
+        block = load_block(work.letters, start + length)
+        more = min(lowest_bit(between(block, 0, LAST_TAIL) | 1 << BLOCK), most - length)
+        kept = (1 << more) - 1
+        digits = between(block, ord("0"), ord("9")) & kept
+        store(work.spelled, at + 1 + length, add_where(keep_where(block, kept & ~digits), digits, ord("0")))
+        length += more
+        if more < BLOCK:
+            return length if (length > 1) & (uint8(work.letters[start] - ord("A")) >= 26) else 0
 
 
 @step
 def gram_key(spelled: Pointer, at: int, length: int) -> uint64:
     """The zeros around a word count as letters, so an n-gram knows where it stands at the word's edge."""
-    return ((load_eight(spelled, at) & uint64((1 << 8 * length) - 1)) + uint64(length << 40)) * MIX >> HALF
+    first = load_eight(spelled, at) & load_eight(_FIRST_BYTES, 16 * length)
+    if length > 7:
+        second = load_eight(spelled, at + 8) & load_eight(_FIRST_BYTES, 16 * length + 8)
+        first = (first ^ first >> HALF) * ROLL + second
+    return (first + uint64(length << 40)) * MIX >> HALF
+
+
+@step
+def add_shapes(work: Work, start: int, length: int, reading: Pointer, keys: Pointer, count: int) -> tuple[int, int]:
+    """Appends to `keys` those of a spelled word's length and case, and then of a code's first characters.
+
+    Returns where each of the two lists ends.
+    """
+    if reading[WORD_LENGTHS]:
+        keys[count] = (LENGTH_TAG + uint64(length)) * MIX >> HALF
+        count += 1
+    if reading[CASED]:
+        later = 0
+        for at in range(start + 1, start + length):
+            later += work.details[at] & CAPITAL
+        case = (work.details[start] & CAPITAL) + 2 * (later > 0) + 4 * (later == length - 1)
+        keys[count] = (CASE_TAG + uint64(case)) * MIX >> HALF
+        count += 1
+    end = count
+    if reading[LEADING]:
+        first_digit = lowest_bit(between(load_block(work.letters, start), ord("0"), ord("9")))
+        for size in range(first_digit + 1, min(length, MOST_LEADING + 1)):
+            leading = load_eight(work.letters, start) & load_eight(_FIRST_BYTES, 16 * size)
+            keys[end] = (LEADING_TAG + leading) * MIX >> HALF
+            end += 1
+    return count, end

@@ -1,47 +1,52 @@
-"""Numbers the words, n-grams and word pairs of the training texts."""
+"""Numbers the words of the training texts, lists their n-grams, and notes which words may be secrets."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64
+from numpy import int64, uint64
 
-from ftcc_core import kernel, step
-from ftcc_phrase import characters
-from ftcc_phrase.machine import Pointer, strings
+from ftcc_core import kernel, pointer, step, string_at, strings
+from ftcc_phrase.characters import CAPITAL, LAST_TAIL
+from ftcc_phrase.machine import Pointer, allocate, release
+from ftcc_phrase.reading import DETAILS, GRAM_COUNT, GRAM_LENGTHS, SAMPLING, SYMBOLS_A_LETTER, Reading
+from ftcc_phrase.scratch import Work, bytes_for, lay_out
 from ftcc_phrase.tokens import (
     HALF,
-    LONG_GRAM,
-    MARGIN,
     ONE,
     ROLL,
-    SHORT_GRAM,
-    ZERO,
+    add_shapes,
+    bare_key,
+    exact_key,
+    find_starts,
+    fold,
     gram_key,
-    most_letters,
+    room_for,
     spell,
-    tokenise,
-    trace,
-    word_key,
 )
 
-# Columns of `Words.facts`: the key; the first text with it, and where; whether it has a digit; where its n-grams end.
-KEY, TEXT, FROM, TO, DIGITS, GRAMS_END = range(6)
-NEW_TEXT = uint64(1 << 31)
+# Columns of `Words.facts`. A word's list in `Words.grams` has short n-grams, other n-grams, shapes, then leading digits.
+KEY, BARE_KEY, FIRST_GROUP, IS_SHARED, IN_CODE, SHORT_END, GRAMS_END, SHAPES_END, END = range(9)
+LONGEST_SHORT_GRAM = 2
+# A word of more letters is taken for a code.
+LONGEST_PLAIN_WORD = 16
+# Between letters, these make an address, a path or an identifier.
+_JOINS = np.isin(np.arange(256), list(b".@/\\_:="))
 
 
 class Words(NamedTuple):
-    """Word 0 is the start of a text."""
+    """Word 0 is the start of a text. Texts stand in the order of their groups, and words in that of their first use."""
 
     tokens: np.ndarray
     bounds: np.ndarray
-    """Text `i` is `tokens[bounds[i]:bounds[i + 1]]`."""
+    """The `i`th text is `tokens[bounds[i]:bounds[i + 1]]`."""
     facts: np.ndarray
-    gram_keys: np.ndarray
+    grams: np.ndarray
+    """The keys of each word's n-grams and shapes."""
 
 
 @step
-def _number_of(table: np.ndarray, key: uint64, fresh: uint64) -> uint64:
+def number_of(table: np.ndarray, key: uint64, fresh: uint64) -> uint64:
     """The key's number in an open-addressed table. A new key gets `fresh`, which is above 0."""
     mask = uint64(len(table) - 1)
     slot = key * ROLL >> HALF & mask
@@ -52,192 +57,145 @@ def _number_of(table: np.ndarray, key: uint64, fresh: uint64) -> uint64:
     return uint64(np.uint32(table[slot]))
 
 
-@kernel()
-def _number_keys(table: np.ndarray, keys: np.ndarray, distinct: np.ndarray) -> np.int64:
-    """Replaces keys by their numbers, from 0 in order of appearance. Returns how many are distinct."""
-    count = ZERO
-    for at in range(len(keys)):
-        distinct[count] = keys[at]
-        keys[at] = _number_of(table, uint64(keys[at]), count + ONE) - ONE
-        count += uint64(keys[at] == count)
-    return np.int64(count)
+@kernel(_nrt=False, unroll=False)
+def _rehash(old: np.ndarray, new: np.ndarray) -> None:
+    for slot in range(len(old)):
+        if old[slot]:
+            number_of(new, old[slot] >> HALF, uint64(np.uint32(old[slot])))
 
 
-def _table_for(count: int) -> np.ndarray:
-    return np.zeros(1 << count.bit_length(), np.uint64)
-
-
-def number_keys(keys: np.ndarray) -> np.ndarray:
-    """In place. Returns the key of each number."""
-    distinct = np.empty(len(keys) + 1, np.uint32)
-    return distinct[: _number_keys(_table_for(len(keys) * 5 // 4), keys, distinct)].copy()
+def table_for(count: int, old: np.ndarray | None = None) -> np.ndarray:
+    """A table for `number_of` that is at most half full with `count` keys. It is `old` if that will do."""
+    if old is not None and 2 * count <= len(old):
+        return old
+    table = np.zeros(4 << count.bit_length(), np.uint64)
+    if old is not None:
+        _rehash(old, table)
+    return table
 
 
 @step
-def _add_grams(letters: Pointer, start: int, end: int, spelled: np.ndarray, keys: np.ndarray, count: int) -> int:
-    length = spell(letters, start, end, spelled, 0)
-    for gram in (SHORT_GRAM, LONG_GRAM):
-        for at in range(length + 3 - gram):
-            keys[count] = gram_key(spelled, at, gram)
-            count += 1
-    return count
+def _add_grams(work: Work, start: int, end: int, reading: Pointer, words: Words, word: int) -> None:
+    count, facts, most = int64(words.facts[word - 1, END]), words.facts, uint64(0xFFFFFFFF >> reading[SAMPLING])
+    work.spelled[0], facts[word, SHORT_END] = 0, count
+    length, keys = spell(work, start, end, 0, reading), pointer(int64(words.grams.ctypes.data), np.uint32)
+    for place in range(GRAM_LENGTHS, GRAM_LENGTHS + reading[GRAM_COUNT] * (length > 0)):
+        gram = reading[place]
+        for at in range(gram == 1, length + 3 - gram - (gram == 1)):  # A word's edge alone is no n-gram.
+            key = gram_key(work.spelled, at, gram)
+            keys[count] = key << uint64(reading[SAMPLING])
+            count += key <= most
+        if gram <= LONGEST_SHORT_GRAM:
+            facts[word, SHORT_END] = count
+    ends = add_shapes(work, start, length, reading, keys, count) if length else (count, count)
+    facts[word, GRAMS_END], facts[word, SHAPES_END], facts[word, END] = count, ends[0], ends[1]
 
 
 @step
-def _has_digit(letters: np.ndarray) -> bool:
-    found = False
-    for letter in letters:
-        found |= ord("0") <= letter <= ord("9")
-    return found
+def _scan_for_code(work: Work, start: int) -> tuple[int, bool]:
+    """Where the stretch without spaces around `start` ends, and whether it may be a number, a code or an address.
 
-
-@kernel(_nrt=False)
-def _read(
-    holder: int, first: int, table: np.ndarray, room: tuple, numbers: np.ndarray, words: Words, known: int
-) -> tuple:
-    """Fills in `words` from the text `first` on, until one may not fit.
-
-    Returns that text, its number of tokens and of folded bytes, and the number of words so far.
+    It may if it has a digit, or a letter after one of `_JOINS`. Characters of unspaced scripts bound it, as spaces do.
     """
-    (letters, spelled, starts, places), facts = room, words.facts
-    for text in range(first, len(words.bounds) - 1):
-        tokens = tokenise(holder, text, table, letters, starts)
-        at, grams = words.bounds[text], np.int64(facts[known - 1, GRAMS_END])
-        fits = at + tokens < len(words.tokens) and grams + 2 * starts[tokens] <= len(words.gram_keys)
-        if not fits or known + tokens > min(len(facts), len(numbers) // 2):
-            return text, tokens, np.int64(starts[tokens]), known
-        words.tokens[at], words.bounds[text + 1], known_before = 0, at + tokens + 1, known
-        for token in range(tokens):
-            start, end = np.int64(starts[token]), np.int64(starts[token + 1])
-            key = word_key(letters, start, end)
-            words.tokens[uint64(at + token + 1)] = word = _number_of(numbers, key, uint64(known))
-            if word == known:
-                if known == known_before:
-                    trace(holder, text, table, places)
-                known += 1
-                grams = _add_grams(letters, start, end, spelled, words.gram_keys, grams)
-                facts[word, KEY], facts[word, TEXT], facts[word, GRAMS_END] = key, text, grams
-                facts[word, FROM], facts[word, TO] = places[start], places[end]
-                facts[word, DIGITS] = _has_digit(letters[start:end])
-    return len(words.bounds) - 1, 0, 0, known
+    letters, at, is_code = work.letters, start, False
+    while letters[at - 1] > ord(" "):
+        at -= 1
+    while letters[at] > ord(" "):
+        is_code |= (ord("0") <= letters[at] <= ord("9")) | _JOINS[letters[at]] & (letters[at + 1] >= ord("a"))
+        at += 1
+    return at, is_code
 
 
-def _with_room(array: np.ndarray, used: int, more: int) -> np.ndarray:
+@step
+def _looks_like_code(work: Work, start: int, end: int) -> bool:
+    """Whether a token is very long, or has capitals at three places past its first, as few words do."""
+    at = capitals = 0
+    while at < end - start and work.letters[start + at] > LAST_TAIL:
+        at, capitals = at + 1, capitals + (work.details[start + at] & CAPITAL) * (at > 0)
+    return at > LONGEST_PLAIN_WORD or capitals >= 3
+
+
+@step
+def _number_tokens(
+    work: Work, tokens: int, text: int, group: int, reading: Pointer, numbers: np.ndarray, words: Words, known: int
+) -> int:
+    """Returns the number of words so far."""
+    first, facts, bits, scanned, in_code = words.bounds[text], words.facts, uint64(reading[DETAILS]), 0, False
+    words.tokens[first], words.bounds[text + 1] = 0, first + tokens
+    for token in range(1, tokens):
+        start, end = int64(work.starts[token]), int64(work.starts[token + 1])
+        bare = bare_key(work, start, end)
+        key = exact_key(work, start, end, bare, bits)
+        words.tokens[uint64(first + token)] = word = number_of(numbers, key, uint64(known))
+        if word == known:
+            facts[word, KEY], facts[word, BARE_KEY], facts[word, FIRST_GROUP] = key, bare, group
+            _add_grams(work, start, end, reading, words, known)
+            known += 1
+        if facts[word, FIRST_GROUP] != group:
+            facts[word, IS_SHARED] = True
+        else:
+            if start >= scanned:
+                scanned, in_code = _scan_for_code(work, start)
+            facts[word, IN_CODE] |= in_code or _looks_like_code(work, start, end)
+    return known
+
+
+@kernel(_nrt=False, unroll=False)
+def _read(
+    holder: int, order: np.ndarray, groups: np.ndarray, address: int, numbers: np.ndarray, words: Words, done: tuple
+) -> tuple[int, int, int, int]:
+    """Fills in `words` until a text may not fit. `done` has the numbers of texts and of words so far.
+
+    Returns those two again, and the room that the next text needs for tokens and for n-grams.
+    """
+    (text, known), reading = done, pointer(address, int64)
+    memory = room = tokens = grams = 0
+    while text < len(order):
+        string = string_at(holder, order[text])
+        needed = room_for(string, reading)
+        if needed > room:
+            release(memory)
+            room, memory = needed, allocate(bytes_for((needed, 0, 0, 0)))
+            if not memory:
+                return -1, 0, 0, 0
+        work = lay_out(memory, (room, 0, 0, 0))
+        end = fold(string, reading, work, 0)[0]
+        tokens, grams = find_starts(work, end), end * reading[SYMBOLS_A_LETTER]
+        fits = words.bounds[text] + tokens <= len(words.tokens) and words.facts[known - 1, END] + grams < len(
+            words.grams
+        )
+        if not fits or known + tokens > min(len(words.facts), len(numbers) // 2):
+            break
+        known = _number_tokens(work, tokens, text, groups[text], reading, numbers, words, known)
+        text += 1
+    release(memory)
+    return text, known, tokens, grams
+
+
+def with_room(array: np.ndarray, used: int, more: int) -> np.ndarray:
     if used + more <= len(array):
         return array
-    larger = np.empty((2 * (used + more), *array.shape[1:]), array.dtype)
+    larger = np.zeros((2 * (used + more), *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
     return larger
 
 
-def read_words(texts: Sequence[str]) -> Words:
-    """The arrays grow with the vocabulary, which is far smaller than the text."""
-    held = strings(texts)
-    most = most_letters(id(held), len(held), characters.table())
-    room = np.empty(most, np.uint8), np.zeros(MARGIN, np.uint8), np.empty(most, np.int32), np.empty(most, np.int32)
-    tokens, bounds = np.empty(sum(map(len, held)) // 3, np.uint32), np.zeros(len(held) + 1, np.int64)
-    facts, grams, numbers = np.zeros((1, GRAMS_END + 1), np.uint32), np.empty(0, np.uint32), _table_for(1 << 14)
-    text, known = 0, 1
+def read_words(texts: Sequence[str], order: np.ndarray, groups: np.ndarray, reading: Reading) -> Words:
+    """Reads the texts in `order`, in which they have the `groups`. The arrays grow as the vocabulary does."""
+    held, settings = strings(texts), reading.for_kernels()
+    # Pages that are never written take no memory.
+    tokens, bounds = np.empty(sum(map(len, texts)) // 2 + len(order), np.uint32), np.zeros(len(order) + 1, np.int64)
+    facts, grams, numbers = np.zeros((1 << 14, END + 1), np.uint32), np.empty(1 << 18, np.uint32), table_for(1 << 13)
+    text, known, facts[0, IS_SHARED] = 0, 1, True
     while True:
         words = Words(tokens, bounds, facts, grams)
-        text, more, letters, known = _read(id(held), text, characters.table(), room, numbers, words, known)
-        gram_count = int(facts[known - 1, GRAMS_END])
-        if text == len(held):
-            return Words(tokens[: bounds[-1]], bounds, facts[:known].copy(), grams[:gram_count].copy())
-        tokens, facts = _with_room(tokens, int(bounds[text]), more + 1), _with_room(facts, known, more)
-        grams = _with_room(grams, gram_count, 2 * letters)
-        if known + more > len(numbers) // 2:
-            numbers = _table_for(4 * known + 2 * more)
-            _number_keys(numbers, facts[1:known, KEY].copy(), np.empty(known, np.uint32))
-
-
-@kernel()
-def _sort_followers(
-    words: Words, is_copy: np.ndarray, cursors: np.ndarray, followers: np.ndarray, shared: np.ndarray
-) -> None:
-    """Groups each token under the word before it, marking where another text begins. Notes the words that two have."""
-    latest = np.full(len(cursors), -1, np.int32)
-    for text in range(len(is_copy)):
-        is_original = not is_copy[text]
-        for at in range(words.bounds[text], words.bounds[text + 1]):
-            word = words.tokens[at]
-            is_new = is_original & (latest[word] != text)
-            shared[word] |= is_new & (latest[word] >= 0)
-            latest[word] = text
-            follower = words.tokens[at + 1] if at + 1 < len(words.tokens) else np.uint32(0)
-            followers[cursors[word]] = uint64(follower) | (NEW_TEXT if is_new else ZERO)
-            cursors[word] += ONE
-
-
-@kernel()
-def _number_pairs(bounds: np.ndarray, followers: np.ndarray, pairs: np.ndarray) -> int:
-    """Turns each follower into its pair's symbol, where two different texts have that pair. Returns their number."""
-    words = len(bounds) - 1
-    first_text, symbol = np.zeros(words, np.int64), np.zeros(words, np.int64)
-    text = count = 0
-    for word in range(words):
-        earliest_text, earliest_symbol = text + 1, words + count
-        for at in range(bounds[word], bounds[word + 1]):
-            text += followers[at] >= NEW_TEXT
-            followers[at] = follower = followers[at] & ~NEW_TEXT
-            if first_text[follower] < earliest_text:
-                first_text[follower] = text
-            elif first_text[follower] != text and symbol[follower] < earliest_symbol and follower:
-                symbol[follower], pairs[count, 0], pairs[count, 1] = words + count, word, follower
-                count += 1
-        for at in range(bounds[word], bounds[word + 1]):
-            found = symbol[followers[at]]
-            followers[at] = found if found >= earliest_symbol else np.int64(followers[at])
-    return count
-
-
-@kernel()
-def _restore_order(tokens: np.ndarray, cursors: np.ndarray, followers: np.ndarray) -> None:
-    previous = tokens[0]
-    for at in range(1, len(tokens)):
-        word, tokens[at] = tokens[at], followers[cursors[previous]]
-        cursors[previous] += ONE
-        previous = word
-
-
-@kernel()
-def tally(numbers: np.ndarray, length: int) -> np.ndarray:
-    """`np.bincount`, without its copy of the input as int64."""
-    counts = np.zeros(length, np.int64)
-    for number in numbers:
-        counts[number] += 1
-    return counts
-
-
-@kernel(_nrt=False)
-def _fingerprint(words: Words, prints: np.ndarray) -> None:
-    for text in range(len(prints)):
-        rolling = ZERO
-        for token in words.tokens[words.bounds[text] : words.bounds[text + 1]]:
-            rolling = (rolling ^ rolling >> HALF) * ROLL + uint64(token)
-        prints[text] = rolling
-
-
-def _copies(words: Words) -> np.ndarray:
-    """The texts that have the same tokens as an earlier one. They do not make a word any less of a secret."""
-    prints = np.empty(len(words.bounds) - 1, np.uint64)
-    _fingerprint(words, prints)
-    is_copy = np.ones(len(prints), bool)
-    is_copy[np.unique(prints, return_index=True)[1]] = False
-    return is_copy
-
-
-def join_pairs(words: Words) -> tuple[np.ndarray, np.ndarray]:
-    """Rewrites `words.tokens` as symbols, numbering pairs after the words.
-
-    Returns the pairs' words, and which words two different texts have. A counting sort takes the place of a hash
-    table of all pairs, most of which stand only once.
-    """
-    count = len(words.facts)
-    bounds = np.concatenate([[0], np.cumsum(tally(words.tokens, count))])
-    followers, shared = np.empty_like(words.tokens), np.zeros(count, np.bool_)
-    _sort_followers(words, _copies(words), bounds[:-1].astype(np.uint64), followers, shared)
-    pairs = np.empty((len(followers) // 2 + 1, 2), np.uint32)
-    found = _number_pairs(bounds, followers, pairs)
-    _restore_order(words.tokens, bounds[:-1].astype(np.uint64), followers)
-    return pairs[:found].copy(), shared
+        text, known, more, more_grams = _read(
+            id(held), order, groups, settings.ctypes.data, numbers, words, (text, known)
+        )
+        if text < 0:
+            raise MemoryError("There is too little memory to parse so long a text.")
+        gram_count = int(facts[known - 1, END])
+        if text == len(order):
+            return Words(tokens[: bounds[-1]], bounds, facts[:known], grams[:gram_count])
+        tokens, facts = with_room(tokens, int(bounds[text]), more), with_room(facts, known, more)
+        grams, numbers = with_room(grams, gram_count, more_grams + 1), table_for(known + more, numbers)

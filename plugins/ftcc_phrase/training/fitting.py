@@ -1,6 +1,5 @@
 """Trains a dictionary for all classes together."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from ftcc_phrase.features import find_features
 from ftcc_phrase.training.learner import Learner
 
 LEVELS = 80
-# Under a budget, more entries are worth more than finer savings or readable words.
+# Under a budget, more entries are worth more than finer savings.
 BUDGET_LEVELS = 32
 FEWEST_ENTRIES = 32
 
@@ -26,25 +25,20 @@ def train(
     scratch: dict[str, Any],
     held: np.ndarray | None,
     weights: np.ndarray | None,
+    groups: np.ndarray | None,
 ) -> bytes:
     if "learner" not in scratch:
-        features = find_features(texts, options["opening"])
-        vars(features)["prints"] = np.frombuffer(
-            b"".join(hashlib.md5(t.encode("utf-8", "surrogatepass")).digest()[:8] for t in texts), np.uint64
-        )
+        features = find_features(texts, options["opening"], groups, labels)
         scratch["learner"] = Learner(features, labels, weights, options)
-    features, is_final = scratch["learner"].features, len(rows) == len(texts)
+    features = scratch["learner"].features
     seen, scales, weights, _ = scratch["learner"].learn(rows, rows[:0] if held is None else held)
     builder, opening = Builder(features, seen, scales, weights, labels.classes), options["opening"]
-    spelled_from = texts if is_final or max_bytes is not None else None
-    whole = builder.dictionary(options["entries"], LEVELS, opening, spelled_from)
+    whole = builder.dictionary(options["entries"], LEVELS, opening)
     content = whole.to_bytes(deflate=max_bytes is not None)
     if max_bytes is None or len(content) <= max_bytes:
         return content
     most = min(len(whole.keys), options["entries"] or len(whole.keys))
-    return _fitted(
-        lambda entries: builder.dictionary(entries, BUDGET_LEVELS, opening, None).to_bytes(True), most, max_bytes
-    )
+    return _fitted(lambda entries: builder.dictionary(entries, BUDGET_LEVELS, opening).to_bytes(True), most, max_bytes)
 
 
 def _fitted(build: Callable[[int], bytes], most: int, max_bytes: int) -> bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ftcc_core import LabelMatrix, Options
-from ftcc_phrase.features import Features
+from ftcc_phrase.features import FAMILY_SCALES, Features
 from ftcc_phrase.training import constants, layout, path, scales
 from ftcc_phrase.training.examples import DistinctTexts
 from ftcc_phrase.training.solver import Solver, start_duals
@@ -42,7 +42,7 @@ class Learner:
         else:
             duals, weights, known = self._solver.duals, self._solver.weights, self._solver.examples.copies > 0
         counts = scales.count(features, examples, labels.classes, weights.rows)
-        by_family = np.array([1, options["grams"], options["pairs"]], np.float32)
+        by_family = np.array([1, *[options["pairs"]] * 2, *[options["grams"]] * 2, FAMILY_SCALES[-1]], np.float32)
         scale = scales.feature_scales(features, counts, by_family, options["focus"], labels.multi_label)
         weights = layout.with_links(weights, counts.links, scale**2 * scales.trust(counts.seen))
         self._solver = solver = Solver(features, examples, labels, duals, weights)

@@ -105,7 +105,7 @@ def feature_scales(
     idf = 1 + np.maximum(np.float32(np.log(counts.texts)) - np.log(np.maximum(seen, 1)), 0)
     divergence = counts.divergence / (seen + constants.DIVERGENCE_PRIOR)
     divergence += constants.DIVERGENCE_FLOOR * max(counts.entropy, 0.1)
-    scales = idf**constants.IDF_POWER * divergence**focus * by_family[features.kinds]
+    scales = idf**constants.IDF_POWER * divergence**focus * by_family[features.families] * ~features.is_secret
     scales *= features.bursts**constants.BURST_POWER
     scales *= seen > (features.kinds != WORD)
     usual_norm = np.sqrt((seen * scales**2).sum(dtype=np.float64) / counts.texts)

@@ -12,7 +12,7 @@ from numpy import float32, uint64
 from ftcc_core import LabelMatrix, kernel, step
 from ftcc_phrase.features import Bags, Features
 from ftcc_phrase.machine import FLOAT_LANES, WHOLE_LANES, add_scaled, lanes_of, load_lanes, store
-from ftcc_phrase.tokens import MOST_GRAMS, ONE, ZERO
+from ftcc_phrase.tokens import ONE, ZERO
 from ftcc_phrase.training import constants
 from ftcc_phrase.training.examples import DistinctTexts, Examples
 from ftcc_phrase.weights import Weights, add_up
@@ -236,8 +236,7 @@ class Solver:
         self._bags, self._classes = features.bags, labels.classes
         self._problem, self._random = _problem(examples, labels.classes, labels.multi_label), np.random.default_rng(0)
         self._scored_norms = np.zeros_like(self._problem.norms)
-        longest = int(np.diff(features.bags.bounds).max()) * (MOST_GRAMS + 1)
-        longest = min(longest, len(weights.factors) + len(features.bags.grams)) + 1 + WHOLE_LANES
+        longest = features.longest + 1 + WHOLE_LANES
         listed, wide = 2 * duals.values.shape[1], labels.classes + FLOAT_LANES
         self._room = Room(
             features=np.empty(longest, np.uint32),

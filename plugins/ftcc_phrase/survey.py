@@ -1,0 +1,75 @@
+"""Chooses how to read the training texts, from the openings of a sample of them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ftcc_core import LabelMatrix
+from ftcc_phrase import characters, constants
+from ftcc_phrase.characters import CAPITAL, NOT_ASCII
+from ftcc_phrase.reading import LONGEST_GRAM, MOST_SAMPLING, Reading
+
+SAMPLE_TEXTS, SAMPLE_CHARACTERS = 1500, 100
+_FIRST_DIGITS = re.compile(r"(?<!\d)\d\d?(?=\w)")
+_BYTES = np.arange(256)
+_IS_LETTER = (_BYTES >= NOT_ASCII) | (ord("a") <= _BYTES) & (_BYTES <= ord("z"))
+
+
+def _entropy(counts: np.ndarray) -> float:
+    shares = counts[counts > 0] / counts.sum()
+    return float(-(shares * np.log2(shares)).sum())
+
+
+def _is_telling(cues: np.ndarray, owners: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether cues, each in one of the texts `owners`, predict those texts' classes well when each is left out."""
+    cues, sizes, own = np.unique(cues, return_inverse=True)[1], np.bincount(classes), classes[owners]
+    _, cells, together = np.unique(cues * len(sizes) + own, return_inverse=True, return_counts=True)
+    prior, others = sizes[own] / len(classes), np.bincount(cues)[cues] - 1
+    # Smoothed towards the prior, as if by a text of each class.
+    saved = np.log2((together[cells] - 1 + len(sizes) * prior) / (others + len(sizes)) / prior)
+    return float(np.bincount(cues, saved).clip(0).sum()) > constants.TELLING_SHARE * len(classes) * _entropy(sizes)
+
+
+def _case_is_telling(capitals: np.ndarray, letters: np.ndarray, bounds: np.ndarray, classes: np.ndarray) -> bool:
+    """The cue is a text's share of capitals, roughly, and whether it starts with one."""
+    capitals_in, letters_in = (np.add.reduceat(marks, bounds, dtype=np.int32) for marks in (capitals, letters))
+    shares = np.ceil(6 * np.sqrt(capitals_in / np.maximum(letters_in, 1)))
+    return _is_telling(2 * shares + capitals[bounds], np.arange(len(classes)), classes)
+
+
+def _digits_are_telling(openings: list[str], classes: np.ndarray) -> bool:
+    found = [(text, int(digits)) for text, each in enumerate(openings) for digits in set(_FIRST_DIGITS.findall(each))]
+    owners, cues = np.array(sorted(found), np.int64).reshape(-1, 2).T
+    return _is_telling(cues, owners, classes)
+
+
+def choose_reading(texts: Sequence[str], groups: np.ndarray, labels: LabelMatrix) -> Reading:
+    rows = np.unique(groups, return_index=True)[1]
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE_TEXTS)).astype(np.intp)]
+    sample = [texts[row] for row in rows.tolist()]
+    openings = [text[:SAMPLE_CHARACTERS] + " " for text in sample]
+    # Each text's first label. One that has none is in the last class.
+    firsts = np.where(np.diff(labels.indptr)[rows], labels.indptr[rows], len(labels.indices))
+    classes = np.append(labels.indices, labels.classes - 1)[firsts].astype(np.int64)
+
+    entries = characters.entries_of("".join(openings), characters.NEWEST_TABLE).view(np.uint8)
+    folded, capitals = entries[:, 0].copy(), entries[:, 8] & CAPITAL
+    counts, bounds = np.bincount(folded, minlength=256), np.cumsum([0, *map(len, openings[:-1])])
+    letters, unspaced = counts[_IS_LETTER], counts[ord("A") : ord("Z") + 1].sum()
+    reading = Reading(
+        depth=constants.UNSPACED_DEPTH if unspaced > letters.sum() else 1,
+        cased=_case_is_telling(capitals, _IS_LETTER[folded], bounds, classes),
+        leading_digits=_digits_are_telling(openings, classes),
+    )
+    words = np.count_nonzero((folded[:-1] != 0) & (folded[1:] == 0))
+    if unspaced > letters.sum() or words > constants.FEW_WORDS * len(sample):
+        return reading
+    # The texts are names, codes or sequences, so their letters must do the work of words.
+    length = sum(map(len, sample)) / len(sample)
+    if length < SAMPLE_CHARACTERS:
+        return reading._replace(grams=constants.NAME_GRAMS, word_lengths=True)
+    bits = max(_entropy(letters), 1)
+    grams = sorted({min(round(wanted / bits), LONGEST_GRAM) for wanted in constants.SEQUENCE_GRAM_BITS})
+    sampling = int(np.clip(np.log2(length / constants.SEQUENCE_SAMPLE), 0, MOST_SAMPLING))
+    return reading._replace(grams=tuple(grams), sampling=sampling, word_lengths=False)
