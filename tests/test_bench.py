@@ -92,9 +92,18 @@ def test_a_cell_scores_as_the_trained_model_does(demo, members, voting):
 
 
 def test_the_interval_is_wilson_s():
-    halves = (["a", "b"], ["x", "y"]), (["a"] * 100, ["x"] * 81 + ["y"] * 19)
+    halves = (["a", "b"], ["x", "y"]), ([f"text {n}" for n in range(100)], ["x"] * 81 + ["y"] * 19)
     (row,) = benchmark(Dataset.given("d", *halves), [], peers=["memorise"], **QUICK).rows
     assert (row.accuracy_low, row.accuracy, row.accuracy_high) == pytest.approx((0.7222, 0.81, 0.8749), abs=1e-4)
+
+
+def test_copies_in_the_test_part_do_not_narrow_the_interval():
+    def interval(copies):
+        halves = (["a", "b"], ["x", "y"]), ([f"text {n}" for n in range(20)] * copies, ["x", "y"] * 10 * copies)
+        (row,) = benchmark(Dataset.given("d", *halves), [], peers=["memorise"], **QUICK).rows
+        return row.accuracy_low, row.accuracy_high
+
+    assert interval(5) == pytest.approx(interval(1))
 
 
 def test_an_axis_reaches_the_members_that_take_it(demo):

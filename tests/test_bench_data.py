@@ -79,7 +79,8 @@ def test_few_labels_are_drawn_from_each_class():
 def test_file_order_tests_on_the_latest_new_texts():
     dataset = Dataset.cut("d", [*"abcdefgh", "a", "z"], [0, 1] * 5, in_order=True)
     assert (dataset.splits[0].train.texts, dataset.tested.texts) == ([*"abcdefgh"], ["z"])
-    assert dataset.notes == ["1 of the latest texts repeat earlier ones, and are left out of the test."]
+    assert dataset.notes[0] == "1 of the latest texts repeat earlier ones, and are left out of the test."
+    assert dataset.notes[1].startswith("20% of the rows repeat another")
 
 
 @pytest.mark.parametrize("how", [{"folds": 1}, {"folds": 3, "in_order": True}, {"test_share": 1}, {"test_share": 0}])

@@ -97,4 +97,4 @@ def _row(dataset: Dataset, cell: Cell, folds: list[Any]) -> Row:
     for fold in folds:
         if isinstance(fold, Failure):
             return Row(dataset.name, cell.name, bool(cell.peer), error=fold.message)
-    return Row.of(dataset.name, cell, dataset.tested.labels, folds, dataset.draws)
+    return Row.of(dataset, cell, dict(enumerate(folds)))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -14,7 +14,8 @@ from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.errors import OptionError
-from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability, score, wilson_interval
+from ftcc_core.evaluation.metrics import accuracy_interval, calibration_error, is_right, reliability, score
+from ftcc_core.evaluation.metrics import wilson_interval as wilson_interval
 from ftcc_core.support.atomic import atomic_write
 from ftcc_core.support.wording import visible
 from ftcc_core.tables.write import format_by_name, write_records
@@ -58,17 +59,19 @@ class Row:
     error: str | None = None
 
     @classmethod
-    def of(cls, data: str, cell: Cell, labels: list[Any], folds: Sequence[Measurement], draws: int = 1) -> "Row":
+    def of(cls, dataset: Dataset, cell: Cell, by_split: Mapping[int, Measurement]) -> "Row":
+        folds, labels = by_split.values(), [label for split in by_split for label in dataset.splits[split].test.labels]
         predicted = [label for fold in folds for label in fold.predicted]
         scores, tops = score(labels, predicted), [fold.top_probability for fold in folds]
         known = [top for top in tops if top is not None]
         seconds_a_text, p50, p90 = np.mean([fold.speed for fold in folds], axis=0).tolist()
-        low, high = wilson_interval(scores.accuracy, scores.n // draws)
+        right = is_right(labels, predicted)
+        low, high = accuracy_interval(right, dataset.test_groups(by_split))
         return cls(
-            data=data,
+            data=dataset.name,
             model=cell.name,
             peer=bool(cell.peer),
-            n=scores.n // draws,
+            n=scores.n // dataset.draws,
             accuracy=scores.accuracy,
             accuracy_low=low,
             accuracy_high=high,
@@ -76,7 +79,7 @@ class Row:
             micro_f1=scores.micro_f1,
             weighted_f1=scores.weighted_f1,
             text_precision=scores.text_precision,
-            ece=calibration_error(reliability(np.concatenate(known), is_right(labels, predicted))) if known else None,
+            ece=calibration_error(reliability(np.concatenate(known), right)) if known else None,
             train_seconds=fmean(fold.fit_seconds for fold in folds),
             texts_per_second=1 / seconds_a_text,
             p50_ms=1000 * p50,

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ftcc_core.data.constants import MANY_REPEATS
 from ftcc_core.data.corpus import Corpus
 from ftcc_core.data.folds import dealing_order
 from ftcc_core.data.groups import group_texts
@@ -43,7 +44,7 @@ class Split(NamedTuple):
 class Groups(NamedTuple):
     """For each text of a split, a number that its near copies share."""
 
-    train: np.ndarray
+    train: np.ndarray | None
     test: np.ndarray
 
 
@@ -119,7 +120,7 @@ class Dataset:
     splits: list[Split]
     notes: list[str] = field(default_factory=list)
     groups: list[Groups] | None = field(default=None, repr=False, compare=False)
-    """One for each split, where ftcc made them."""
+    """One for each split. Without them, `fit` finds near copies by itself, and test texts count as independent."""
     draws: int = 1
     """How many times each text is tested, with other training texts."""
 
@@ -131,9 +132,10 @@ class Dataset:
         split = Split(training, Labelled(texts, match_labels(labels, classes)))
         trained, grouping = len(training.texts), group_texts(training.texts + texts)
         copies, near = (int((first[trained:] < trained).sum()) for first in (grouping.copies, grouping.groups))
+        groups = Groups(None, grouping.groups[trained:])
         more = f", and {near - copies:,} more have a near copy there" * (near > copies)
         note = f"{copies:,} of {len(texts):,} test texts also stand in the training part{more}."
-        return cls(name, [split], [note] * bool(near) + _unseen_labels([split]))
+        return cls(name, [split], [note] * bool(near) + _unseen_labels([split]), [groups])
 
     @classmethod
     def cut(
@@ -172,9 +174,16 @@ class Dataset:
                 f"{len(np.unique(corpus.groups)):,}. Add texts, or split it another way."
             )
         splits = [Split(data.take(np.flatnonzero(train)), data.take(np.flatnonzero(test))) for train, test in masks]
-        note = f"{left_out:,} of the latest texts repeat earlier ones, and are left out of the test."
+        notes = [f"{left_out:,} of the latest texts repeat earlier ones, and are left out of the test."] * bool(
+            left_out
+        )
+        if corpus.repeat_share >= MANY_REPEATS:
+            notes.append(
+                f"{corpus.repeat_share:.0%} of the rows repeat another. These scores are for new texts alone; "
+                "`ftcc train` also measures repeats."
+            )
         parts = [Groups(corpus.groups[train], corpus.groups[test]) for train, test in masks]
-        return cls(name, splits, [note] * bool(left_out) + _unseen_labels(splits), parts)
+        return cls(name, splits, notes + _unseen_labels(splits), parts)
 
     def sampled(self, most: int | None, seed: int = 0) -> "Dataset":
         """The same, tested on a seeded sample of at most `most` texts in all."""
@@ -193,12 +202,13 @@ class Dataset:
         """The same, trained on `per_class` texts of each class. Each of `draws` picks others."""
         if per_class < 1 or draws < 1:
             raise OptionError("The texts a class, and the draws, must be 1 or more.")
-        splits = []
+        splits, groups = [], []
         for number, (train, test) in enumerate(self.splits):
-            corpus = as_corpus(*train, self.groups[number].train if self.groups else None)
+            corpus = as_corpus(*train, self.training_groups(number))
             splits += [Split(train.take(_few_rows(corpus, per_class, seed + draw)), test) for draw in range(draws)]
+            groups += [Groups(None, self.test_groups([number]))] * draws
         note = f"Training has up to {counted(per_class, 'text')} a class."
-        return Dataset(self.name, splits, [note, *self.notes], None, self.draws * draws)
+        return Dataset(self.name, splits, [note, *self.notes], groups, self.draws * draws)
 
     @cached_property
     def tested(self) -> Labelled:
@@ -216,6 +226,12 @@ class Dataset:
 
     def training_groups(self, split: int) -> np.ndarray | None:
         return self.groups[split].train if self.groups else None
+
+    def test_groups(self, splits: Iterable[int]) -> np.ndarray:
+        """For the test texts of these splits, one after another."""
+        if self.groups:
+            return np.concatenate([self.groups[split].test for split in splits])
+        return np.arange(sum(len(self.splits[split].test.texts) for split in splits))
 
     @cached_property
     def fingerprint(self) -> str:

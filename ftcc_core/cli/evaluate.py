@@ -62,8 +62,8 @@ def evaluate(
 
     if (output or fallback is not None) and not (output and precision is not None):
         raise OptionError("To keep thresholds in a model, give both --precision and -o.")
-    if (per_class or group) and precision is None:
-        raise OptionError("--per-class and --group shape thresholds. Give --precision too.")
+    if per_class and precision is None:
+        raise OptionError("--per-class finds a threshold for each class. Give --precision too.")
     if output and report and output.resolve() == report.resolve():
         raise OptionError("-o and --report name the same file. Choose another path for one.")
     check_model_output(output, model_path, data_path)
@@ -130,9 +130,7 @@ def _show(found: "Evaluation", multi_label: bool, per_class: bool, top: int | No
 
 
 def _show_scores(found: "Evaluation", multi_label: bool) -> None:
-    from ftcc_core.evaluation.metrics import wilson_interval
-
-    low, high = wilson_interval(found.accuracy, found.n)
+    low, high = found.accuracy_low, found.accuracy_high
     name = "Every label right:" if multi_label else "Accuracy:"
     show(f"{name} {found.accuracy:.3f} on {counted(found.n, 'text')} (95% interval {low:.3f} to {high:.3f}).")
     each_text = f" Precision a text: {found.text_precision:.3f}." * multi_label

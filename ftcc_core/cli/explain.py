@@ -77,7 +77,7 @@ def explain(
             show_table(["phrase", "its texts", "other texts"], map(astuple, telling), str(name))
             show()
         else:
-            show(f"{name}: {', '.join(each.phrase for each in telling) or '(no phrase that two threads share)'}")
+            show(f"{name}: {', '.join(each.phrase for each in telling) or '(no phrase that two distinct texts share)'}")
 
 
 def _explanations(model: "Classifier", text: str, label: Any) -> list["Explanation"]:

@@ -15,8 +15,8 @@ from ftcc_core.data.inputs import as_labels, as_texts
 from ftcc_core.errors import FtccWarning
 from ftcc_core.evaluation import metrics
 from ftcc_core.evaluation.marking import Marked
-from ftcc_core.evaluation.metrics import Z_95, label_list
-from ftcc_core.evaluation.sampling import sampling_units, standard_error, training_overlap
+from ftcc_core.evaluation.metrics import Z_95, label_list, standard_error
+from ftcc_core.evaluation.sampling import sampling_units, training_overlap
 from ftcc_core.tables.labels import match_labels
 
 if TYPE_CHECKING:

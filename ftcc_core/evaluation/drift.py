@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
 
 ROUNDING = 1e-3
+CANDIDATES_A_PHRASE = 3
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Drift:
     classes: list[ClassShift]
     """The largest change first."""
     new_phrases: list[TellingPhrase]
-    """What sets the unfamiliar texts apart from the others."""
+    """Those that stand mostly in the unfamiliar texts."""
     strangest: list[StrangeText]
 
 
@@ -134,7 +135,7 @@ def _held_out(model: "Classifier") -> _Sample:
         )
     novelty, confidence, shares = (np.array(held_out[name]) for name in ("novelty", "confidence", "answers"))
     count = held_out["texts"] + (held_out["repeats"] or {"texts": 0})["texts"]
-    return _Sample(count, novelty, confidence, held_out.get("length", [0, np.inf]), shares / shares.sum())
+    return _Sample(count, novelty, confidence, held_out["length"], shares / shares.sum())
 
 
 def _measured(model: "Classifier", texts: Sequence[str]) -> tuple[_Sample, np.ndarray, np.ndarray, list[Any]]:
@@ -180,4 +181,5 @@ def _new_phrases(texts: Sequence[str], strange: np.ndarray, top: int) -> list[Te
     if len(strange) < 2 or top < 1:
         return []
     is_strange = np.isin(np.arange(len(texts)), strange)
-    return telling_phrases(texts, is_strange.tolist(), top)[True]
+    telling = telling_phrases(texts, is_strange.tolist(), CANDIDATES_A_PHRASE * top)[True]
+    return [each for each in telling if each.others < each.texts][:top]

@@ -47,6 +47,9 @@ class Thresholds:
 
 @dataclass(frozen=True)
 class Evaluation(Scores):
+    accuracy_low: float
+    accuracy_high: float
+    """The accuracy's 95% interval."""
     ece: float
     confidence_ece: float
     """The calibration error of `confidence`, on the texts that have one of the model's classes."""
@@ -73,7 +76,7 @@ def evaluate(
 ) -> Evaluation:
     """Scores a model on texts that it was not trained on. With `precision`, also finds thresholds that reach it.
 
-    For the thresholds, near copies count as one text, and so do texts with the same value in `groups`.
+    For thresholds and the interval, near copies count as one text, and so do texts with the same value in `groups`.
     """
     if precision is not None:
         check_precision(precision)
@@ -85,8 +88,12 @@ def evaluate(
     bins = metrics.reliability(marked.probability, np.array(top_is_true))
     has_class = np.array([not known.isdisjoint(label_list(true)) for true in marked.labels])
     confidence_bins = metrics.reliability(marked.confidence[has_class], marked.credit[has_class])
+    units = sampling_units(model, marked.texts, groups)
+    low, high = metrics.accuracy_interval(metrics.is_right(marked.labels, marked.predicted), units)
     return Evaluation(
         **vars(scores),
+        accuracy_low=low,
+        accuracy_high=high,
         ece=metrics.calibration_error(bins),
         confidence_ece=metrics.calibration_error(confidence_bins),
         unseen=dict(Counter(label for true in marked.labels for label in label_list(true) if label not in known)),
@@ -95,7 +102,7 @@ def evaluate(
         confidence_reliability=confidence_bins,
         coverage=metrics.coverage_curve(marked.confidence, marked.credit),
         mistakes=_mistakes(marked),
-        thresholds=None if precision is None else _thresholds(model, marked, precision, groups, overlap),
+        thresholds=None if precision is None else _thresholds(model, marked, precision, units, overlap),
         kept=marked.kept(model),
     )
 
@@ -109,14 +116,14 @@ def _mistakes(marked: Marked) -> list[Mistake]:
 
 
 def _thresholds(
-    model: "Classifier", marked: Marked, precision: float, groups: Iterable[Any] | None, overlap: str | None
+    model: "Classifier", marked: Marked, precision: float, units: np.ndarray, overlap: str | None
 ) -> Thresholds:
     names = model.classes_.tolist()
     if overlap:
         reason = f"{overlap} A threshold set on them would not hold. Use other texts, or `ftcc train --precision`."
         refusal, never = Shortfall(reason, None, None), dict.fromkeys(names, NEVER)
         return Thresholds(precision, None, refusal, dict.fromkeys(names), dict.fromkeys(names, refusal), [], never)
-    answers = marked.confidence, marked.credit, marked.chosen, sampling_units(model, marked.texts, groups)
+    answers = marked.confidence, marked.credit, marked.chosen, units
     overall, by_class = (find_thresholds(*answers, len(names), precision, each) for each in (False, True))
     ((_, cut),) = overall.outcomes
     outcomes = {names[c]: outcome for pool, outcome in by_class.outcomes for c in pool}

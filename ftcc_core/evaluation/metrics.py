@@ -150,3 +150,15 @@ def wilson_interval(share: float, size: float, z: float = Z_95) -> tuple[float, 
     prior = z**2 / size
     centre, radius = share + prior / 2, z * (share * (1 - share) / size + prior / (4 * size)) ** 0.5
     return max(0.0, (centre - radius) / (1 + prior)), min(1.0, (centre + radius) / (1 + prior))
+
+
+def standard_error(values: np.ndarray, units: np.ndarray) -> float:
+    """Of the mean. Values with one number in `units` are a cluster, and need not be independent."""
+    return float(np.sqrt((np.bincount(units, values - values.mean()) ** 2).sum()) / len(values))
+
+
+def accuracy_interval(right: np.ndarray, units: np.ndarray) -> tuple[float, float]:
+    """Wilson's 95% interval, at the effective sample size of texts that are clustered in `units`."""
+    accuracy, error = float(right.mean()), standard_error(right * 1.0, units)
+    size = min(accuracy * (1 - accuracy) / error**2, len(right)) if error > 1e-9 else len(np.unique(units))
+    return wilson_interval(accuracy, size)

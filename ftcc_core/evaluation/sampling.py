@@ -34,11 +34,6 @@ def sampling_units(model: "Classifier", texts: Sequence[str], given: Iterable[An
     return without_stock_messages(grouping) if given is None and _repeat_share(model) else grouping.groups
 
 
-def standard_error(values: np.ndarray, units: np.ndarray) -> float:
-    """Of the mean, clustered by `units`."""
-    return float(np.sqrt((np.bincount(units, values - values.mean()) ** 2).sum()) / len(values))
-
-
 def _repeat_share(model: "Classifier") -> float:
     repeats = (model.info()["held_out"] or {}).get("repeats")
     return float(repeats["share"]) if repeats else 0.0

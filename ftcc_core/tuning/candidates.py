@@ -1,6 +1,7 @@
 """What tuning tries. It knows a compressor only by the options that it declares."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -21,6 +22,7 @@ BY_CHARACTERS = {"unit": "characters"}
 REPRESENTATIONS = [{"unit": "words"}, {"stop_words": "en"}, BY_CHARACTERS]
 # These are tried where they change one of this many texts.
 CLEANINGS, CLEANING_SAMPLE = [{"strip_html": "true"}, {"strip_quotes": "true"}], 300
+WORDS = re.compile(r"\w+").findall
 
 
 def other_values(option: Option) -> list[Any]:
@@ -43,7 +45,7 @@ def variants(texts: Sequence[str]) -> list[Cell]:
 
     def changes_words(cleaning: dict[str, str]) -> bool:
         cleaned = representation_of(with_options(DEFAULT_MEMBER, cleaning)).apply(sample)
-        return [*map(str.split, cleaned)] != [*map(str.split, sample)]
+        return [*map(WORDS, cleaned)] != [*map(WORDS, sample)]
 
     options = load_plugin(DEFAULT_MEMBER).description.options
     steps = [{option.name: value} for option in options for value in other_values(option)]

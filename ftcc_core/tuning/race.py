@@ -14,8 +14,7 @@ from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.results import Row
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.bench.workbench import Conditions, Failure
-from ftcc_core.evaluation.metrics import is_right
-from ftcc_core.evaluation.sampling import standard_error
+from ftcc_core.evaluation.metrics import is_right, standard_error
 from ftcc_core.support.gain import Gain
 from ftcc_core.support.progress import Advance
 from ftcc_core.support.wording import counted
@@ -127,10 +126,8 @@ class Race:
 
     def _gain(self, differences: dict[int, np.ndarray]) -> Gain:
         """Near copies are right or wrong together, so the error is clustered by group."""
-        assert self.dataset.groups
         values = np.concatenate([*differences.values()])
-        groups = np.concatenate([self.dataset.groups[fold].test for fold in differences])
-        return Gain(float(values.mean()), standard_error(values, groups))
+        return Gain(float(values.mean()), standard_error(values, self.dataset.test_groups(differences)))
 
     def within_bound(self, cell: Cell) -> bool:
         return bool(self.candidates[cell].folds) and self.candidates[cell].p90 <= self.max_p90
@@ -183,8 +180,7 @@ class Race:
         candidate, name = self.candidates[cell], self.dataset.name
         if not (folds := self.shared_folds(cell)):
             return Row(name, cell.name, peer=False, error=candidate.failure or "not compared")
-        labels = [label for fold in folds for label in self.dataset.splits[fold].test.labels]
-        return Row.of(name, cell, labels, [candidate.folds[fold] for fold in folds])
+        return Row.of(self.dataset, cell, {fold: candidate.folds[fold] for fold in folds})
 
 
 def _parts(cell: Cell) -> int:
