@@ -33,9 +33,10 @@ def test_a_shift_in_classes(model):
     assert (found.classes[0].label, found.classes[0].now) == ("billing", 1)
 
 
-def test_a_few_texts_or_copies_of_one_are_no_drift(model):
+def test_a_few_texts_or_one_thread_are_no_drift_but_a_flood_is(model):
     assert not drift(model, LATER[:3]).drifted
     assert not drift(model, LATER + FOREIGN[:1] * 15).drifted
+    assert drift(model, LATER + FOREIGN[:1] * 50).drifted
     with pytest.raises(DataError, match="no texts"):
         drift(model, [])
 

@@ -14,7 +14,7 @@ from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.errors import OptionError
-from ftcc_core.evaluation.metrics import accuracy_interval, calibration_error, is_right, reliability, score
+from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability, score, share_interval
 from ftcc_core.evaluation.metrics import wilson_interval as wilson_interval
 from ftcc_core.support.atomic import atomic_write
 from ftcc_core.support.wording import visible
@@ -66,7 +66,7 @@ class Row:
         known = [top for top in tops if top is not None]
         seconds_a_text, p50, p90 = np.mean([fold.speed for fold in folds], axis=0).tolist()
         right = is_right(labels, predicted)
-        low, high = accuracy_interval(right, dataset.test_groups(by_split))
+        low, high = share_interval(right, dataset.test_groups(by_split))
         return cls(
             data=dataset.name,
             model=cell.name,

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ftcc_core.data.groups import group_texts
 from ftcc_core.data.inputs import as_texts
 from ftcc_core.errors import DataError, ModelError
 from ftcc_core.evaluation import constants
-from ftcc_core.evaluation.metrics import wilson_interval
+from ftcc_core.evaluation.metrics import share_interval, wilson_interval
 from ftcc_core.evaluation.phrases import TellingPhrase, telling_phrases
-from ftcc_core.evaluation.sampling import sampling_units
+from ftcc_core.evaluation.sampling import without_stock_messages
 from ftcc_core.model.held_answers import QUANTILES
 
 if TYPE_CHECKING:
@@ -83,23 +84,24 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
     """Sets `texts` beside those that were held out in training, or beside `reference`: texts that the model fits."""
     texts = as_texts(texts)
     usual = _held_out(model) if reference is None else _measured(model, as_texts(reference))[0]
-    now, novelty, confidence, answers = _measured(model, texts)
+    now, novelty, confidence, answers, units = _measured(model, texts)
     lengths = np.array([*map(len, texts)])
 
     def sign(marked: np.ndarray, levels: tuple[float, float]) -> tuple[Share, bool]:
         share = Share(float(marked.mean()), levels[0])
-        return share, share.now >= levels[1] and _beyond_noise(share, now.size, usual.size)
+        return share, share.now >= levels[1] and _beyond_noise(share, marked, units, usual.size)
 
     def stranger_than(tail: float) -> np.ndarray:
         return novelty > _quantile(usual.novelty, 1 - tail, 1)
 
     unfamiliar, many_unfamiliar = sign(stranger_than(constants.UNFAMILIAR[0]), constants.UNFAMILIAR)
-    _, some_very_unfamiliar = sign(stranger_than(constants.VERY_UNFAMILIAR[0]), constants.VERY_UNFAMILIAR)
+    very_unfamiliar, some_very_unfamiliar = sign(stranger_than(constants.VERY_UNFAMILIAR[0]), constants.VERY_UNFAMILIAR)
     unsure, many_unsure = sign(confidence < _quantile(usual.confidence, constants.UNSURE[0], -1), constants.UNSURE)
     odd_length, many_odd = sign((lengths < usual.lengths[0]) | (lengths > usual.lengths[1]), constants.ODD_LENGTH)
     shift, noise, has_shifted = _class_shift(now, usual)
     signs = [
-        (many_unfamiliar or some_very_unfamiliar, _sentence(unfamiliar, "texts are unfamiliar")),
+        (many_unfamiliar, _sentence(unfamiliar, "texts are unfamiliar")),
+        (some_very_unfamiliar and not many_unfamiliar, _sentence(very_unfamiliar, "texts are very unfamiliar")),
         (many_unsure, _sentence(unsure, "answers have a low confidence")),
         (many_odd, _sentence(odd_length, "texts are unusually short or long")),
         (has_shifted, f"The mix of classes has moved by {shift:.0%} of the answers."),
@@ -138,18 +140,22 @@ def _held_out(model: "Classifier") -> _Sample:
     return _Sample(count, novelty, confidence, held_out["length"], shares / shares.sum())
 
 
-def _measured(model: "Classifier", texts: Sequence[str]) -> tuple[_Sample, np.ndarray, np.ndarray, list[Any]]:
-    """With each text's novelty, confidence and answer."""
+def _measured(
+    model: "Classifier", texts: Sequence[str]
+) -> tuple[_Sample, np.ndarray, np.ndarray, list[Any], np.ndarray]:
+    """With each text's novelty, confidence, answer and sampling unit."""
     if not texts:
         raise DataError("There are no texts to look for drift in.")
     novelty, answers = model.novelty(texts), model.decide(texts, int(model.multi_label_), min_confidence=0)
     counts = Counter([top[0][0] for top in answers.top] if answers.top else answers.labels)
     shares = np.array([counts[label] for label in model.classes_.tolist()]) / len(texts)
-    independent = len(texts) ** 2 / float((np.bincount(sampling_units(model, texts)) ** 2).sum())
+    # A flood of one message is drift, though one long thread is not.
+    units = without_stock_messages(group_texts(texts))
+    independent = len(texts) ** 2 / float((np.bincount(units) ** 2).sum())
     lengths = np.quantile([*map(len, texts)], [constants.ODD_LENGTH[0] / 2, 1 - constants.ODD_LENGTH[0] / 2]).tolist()
     quantiles = np.quantile([novelty, answers.confidence], QUANTILES, axis=1)
     sample = _Sample(independent, quantiles[:, 0], quantiles[:, 1], lengths, shares)
-    return sample, novelty, answers.confidence, answers.labels
+    return sample, novelty, answers.confidence, answers.labels, units
 
 
 def _quantile(values: np.ndarray, level: float, outwards: int) -> float:
@@ -158,9 +164,9 @@ def _quantile(values: np.ndarray, level: float, outwards: int) -> float:
     return value + outwards * ROUNDING * abs(value)
 
 
-def _beyond_noise(share: Share, size: float, usual_size: float) -> bool:
+def _beyond_noise(share: Share, marked: np.ndarray, units: np.ndarray, usual_size: float) -> bool:
     """Both shares are of samples, so their errors add in squares, as in Newcombe's interval for a difference."""
-    low = wilson_interval(share.now, size, constants.DRIFT_ERRORS)[0]
+    low = share_interval(marked, units, constants.DRIFT_ERRORS)[0]
     high = wilson_interval(share.usual, usual_size, constants.DRIFT_ERRORS)[1]
     return share.now - share.usual > math.hypot(share.now - low, high - share.usual)
 

@@ -89,7 +89,7 @@ def evaluate(
     has_class = np.array([not known.isdisjoint(label_list(true)) for true in marked.labels])
     confidence_bins = metrics.reliability(marked.confidence[has_class], marked.credit[has_class])
     units = sampling_units(model, marked.texts, groups)
-    low, high = metrics.accuracy_interval(metrics.is_right(marked.labels, marked.predicted), units)
+    low, high = metrics.share_interval(metrics.is_right(marked.labels, marked.predicted), units)
     return Evaluation(
         **vars(scores),
         accuracy_low=low,

@@ -157,8 +157,8 @@ def standard_error(values: np.ndarray, units: np.ndarray) -> float:
     return float(np.sqrt((np.bincount(units, values - values.mean()) ** 2).sum()) / len(values))
 
 
-def accuracy_interval(right: np.ndarray, units: np.ndarray) -> tuple[float, float]:
-    """Wilson's 95% interval, at the effective sample size of texts that are clustered in `units`."""
-    accuracy, error = float(right.mean()), standard_error(right * 1.0, units)
-    size = min(accuracy * (1 - accuracy) / error**2, len(right)) if error > 1e-9 else len(np.unique(units))
-    return wilson_interval(accuracy, size)
+def share_interval(marked: np.ndarray, units: np.ndarray, z: float = Z_95) -> tuple[float, float]:
+    """Wilson's interval for the share that is marked, at the effective size of a sample clustered in `units`."""
+    share, error = float(marked.mean()), standard_error(marked * 1.0, units)
+    size = min(share * (1 - share) / error**2, len(marked)) if error > 1e-9 else len(np.unique(units))
+    return wilson_interval(share, size, z)
