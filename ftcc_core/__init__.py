@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ftcc_core.data.names import name_in_words
+from ftcc_core.data.words import TYPOGRAPHY
 from ftcc_core.errors import DataError, FtccError, FtccWarning, ModelError, OptionError, PluginError
 from ftcc_core.native.codecs import BatchCoder, CLibrary
 from ftcc_core.plugin.hookspec import API_VERSION, Description, LabelMatrix, OutsideFile, Phrases, hookimpl
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "API_VERSION",
+    "TYPOGRAPHY",
     "Audit",
     "BatchCoder",
     "CLibrary",
