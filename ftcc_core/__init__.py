@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ftcc_core.evaluation.drift import Drift, drift
     from ftcc_core.evaluation.evaluate import Evaluation, evaluate
     from ftcc_core.evaluation.phrases import telling_phrases
-    from ftcc_core.evaluation.suggest import suggest
+    from ftcc_core.evaluation.suggest import Suggestion, suggest
     from ftcc_core.model.answers import Decision, Decisions
     from ftcc_core.model.reasons import Explanation
     from ftcc_core.native.kernels import kernel, step
@@ -61,6 +61,7 @@ __all__ = [
     "OutsideFile",
     "Phrases",
     "PluginError",
+    "Suggestion",
     "audit",
     "benchmark",
     "byte_count",
@@ -92,6 +93,7 @@ __all__ = [
 # Imported on first use, so that `import ftcc_core` costs little more than numpy and pluggy.
 _LAZY = {
     "suggest": "evaluation.suggest",
+    "Suggestion": "evaluation.suggest",
     "audit": "evaluation.audit",
     "Audit": "evaluation.audit",
     "compare": "evaluation.compare",

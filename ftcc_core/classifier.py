@@ -29,7 +29,7 @@ from ftcc_core.model.answers import (
 from ftcc_core.model.ensemble import Ensemble
 from ftcc_core.model.estimator import Estimator, not_fitted
 from ftcc_core.model.migrations import migrated
-from ftcc_core.model.reasons import Explanation, member_reasons
+from ftcc_core.model.reasons import Explanation, explained
 from ftcc_core.model.training import (
     Fit,
     MemberCache,
@@ -288,20 +288,14 @@ class Classifier(Estimator):
             for member in ensemble.members
         ]
 
-    def explain(self, text: str, label: Any = None) -> Explanation:
-        """The spans that count for and against `label`, by default the chosen one, and each member's vote."""
+    def explain(self, text: str, label: Any = None, rival: Any = None) -> Explanation:
+        """The spans that count for `label` and against `rival`, and each member's vote.
+
+        By default those are the chosen class and the next best.
+        """
         check_text(text)
         policy = self._policy(0, 0)
-        ensemble = policy.ensemble
-        (best,), (confidence,), (chances,) = ensemble.decide(lambda *answers: answers, [text], policy.offsets, 1)[0]
-        if label is not None and label not in ensemble.names:
-            raise OptionError(f"The model has no class {label!r}. `ftcc info` lists its classes.")
-        index = int(best) if label is None else ensemble.names.index(label)
-        others = np.where(np.arange(len(chances)) == index, -1, chances)
-        rival = len(chances) if ensemble.rule.multi_label else int(others.argmax())
-        reasons = member_reasons(ensemble, text, index, rival)
-        confidence *= chances[index] / chances[best] if index != best else 1
-        return Explanation(ensemble.names[index], [*ensemble.names, None][rival], float(confidence), reasons)
+        return explained(policy.ensemble, policy.offsets, text, label, rival)
 
     def info(self) -> dict[str, Any]:
         """What the model is made of, as plain data."""

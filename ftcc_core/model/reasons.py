@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ftcc_core.data.words import WORD, pattern
+from ftcc_core.errors import OptionError
 from ftcc_core.members.member import Member
 from ftcc_core.model.ensemble import Ensemble
 from ftcc_core.voting import decision
@@ -40,7 +41,24 @@ class Explanation(NamedTuple):
     members: list[MemberReason]
 
 
-def member_reasons(ensemble: Ensemble, text: str, label: int, rival: int) -> list[MemberReason]:
+def explained(ensemble: Ensemble, offsets: np.ndarray, text: str, label: Any, rival: Any) -> Explanation:
+    for name in (label, rival):
+        if name is not None and name not in ensemble.names:
+            raise OptionError(f"The model has no class {name!r}. `ftcc info` lists its classes.")
+    (best,), (confidence,), (chances,) = ensemble.decide(lambda *answers: answers, [text], offsets, 1)[0]
+    index = int(best) if label is None else ensemble.names.index(label)
+    if rival is not None:
+        other = ensemble.names.index(rival)
+    elif ensemble.rule.multi_label:
+        other = len(chances)
+    else:
+        other = int(np.where(np.arange(len(chances)) == index, -1, chances).argmax())
+    confidence *= chances[index] / chances[best] if index != best and chances[best] else 1
+    reasons = _member_reasons(ensemble, text, index, other)
+    return Explanation(ensemble.names[index], [*ensemble.names, None][other], float(confidence), reasons)
+
+
+def _member_reasons(ensemble: Ensemble, text: str, label: int, rival: int) -> list[MemberReason]:
     reasons = []
     for member, weight in zip(ensemble.members, ensemble.rule.weights, strict=True):
         seen, starts, ends = member.spec.representation.trace(text)
