@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ftcc_core.errors import PluginError
+from ftcc_core.members.sizes import check_sizes
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.native.codecs import Batch, BatchCoder
 from ftcc_core.support.threads import in_pieces
@@ -16,7 +17,6 @@ from ftcc_core.support.threads import in_pieces
 # The charge for a prepared dictionary that has no `nbytes` of its own.
 ASSUMED_BYTES_PER_BYTE = 16
 ASSUMED_OVERHEAD = 300_000
-LARGEST_SIZE = 1e15
 # Starting and ending a compression costs about as much as this much text.
 BYTES_A_CALL = 20
 
@@ -24,7 +24,7 @@ BYTES_A_CALL = 20
 class Prepared:
     """Threads share one copy of each prepared dictionary. Unless it is a `BatchCoder`, they take turns at it.
 
-    Nothing is evicted. Rounds use a class's first dictionaries most, and those are the first to be kept.
+    Nothing is evicted. Pruning uses a class's first dictionaries most, and those are the first to be kept.
     """
 
     def __init__(self, spec: MemberSpec, dictionaries: Sequence[bytes]) -> None:
@@ -56,8 +56,6 @@ class Prepared:
         rows, numbers = work[others].T
         for start, end in pairwise(np.flatnonzero(np.diff(numbers, prepend=-1, append=-1)).tolist()):
             bits[others[start:end]] = self._run(numbers[start], [batch.texts[row] for row in rows[start:end].tolist()])
-        if not (bits.min() >= 0 and bits.max() < LARGEST_SIZE):
-            raise self._bad_sizes()
 
     def _run(self, number: int, texts: list[bytes]) -> np.ndarray:
         if not self._spec.plugin.has("prepare"):
@@ -65,19 +63,8 @@ class Prepared:
             return np.array([8.0 * len(compress(data=text)) for text in texts])
         with self._turns[number]:
             result = (self._kept.get(number) or self._prepare(number))(texts)
-            try:
-                bits = np.array(result, np.float64)  # A copy, since the function may use its array again.
-            except (TypeError, ValueError):
-                raise self._bad_sizes() from None
-        if bits.shape != (len(texts),):
-            raise self._bad_sizes()
-        return bits
-
-    def _bad_sizes(self) -> PluginError:
-        return PluginError(
-            f"Plugin {self._spec.plugin.name!r}: the function from prepare must return one size for each text, "
-            "as a finite number of bits."
-        )
+            # A copy, since the function may use its array again.
+            return check_sizes(self._spec.plugin.name, "prepare", result, (len(texts),)).copy()
 
     def _prepare(self, number: int) -> Callable[[list[bytes]], Any]:
         dictionary = self._dictionaries[number]

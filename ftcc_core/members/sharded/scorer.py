@@ -6,53 +6,58 @@ from collections.abc import Sequence
 import numpy as np
 
 from ftcc_core.members.member import to_bytes
+from ftcc_core.members.sharded import constants
+from ftcc_core.members.sharded.biases import Biases
 from ftcc_core.members.sharded.prepared import Prepared
-from ftcc_core.members.sharded.pruning import rounds
 from ftcc_core.members.sharded.pruning.coverage import Coverage
-from ftcc_core.members.sharded.pruning.forecast import Forecast, Probes, variance_scales
-from ftcc_core.members.sharded.training import stated_reach
+from ftcc_core.members.sharded.pruning.estimator import Samples, SizeEstimator, variance_scales
+from ftcc_core.members.sharded.pruning.race import Errors, Race, record, update, work_due
+from ftcc_core.members.sharded.training import mean_log_lengths, stated_reach
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.native.codecs import Batch
 from ftcc_core.support.threads import in_pieces, runs_of
 
 CHUNK_TEXTS, CHUNK_CHARACTERS, CHUNK_SIZES = 8192, 8_000_000, 4_000_000
-ROUND_GROWTH = 1.5
-# Keeping the score of this many classes costs about as much as compressing a byte.
+# Updating the race for this many classes costs about as much as compressing a byte.
 CLASSES_A_BYTE = 10
-PROBED_CLASSES, PROBED_IN_TURN, PROBED_SHARDS = 6, 2, 16
 
 
 class Scorer:
-    """Class `c` has `counts[c]` of the dictionaries, which are in class order. Its mean is raised by `handicaps[c]`."""
+    """Class `c` has `counts[c]` of the dictionaries, which are in class order. Its size is the mean over them."""
 
-    def __init__(
-        self, spec: MemberSpec, dictionaries: Sequence[bytes], counts: list[int], handicaps: list[float] | None = None
-    ) -> None:
+    def __init__(self, spec: MemberSpec, dictionaries: Sequence[bytes], counts: list[int], biases: Biases) -> None:
         self._spec, self.dictionaries, self._prepared = spec, dictionaries, Prepared(spec, dictionaries)
-        factors = 1 + np.array(handicaps or [0.0] * len(counts))
-        self._classes = rounds.Classes(np.cumsum(counts) - counts, np.array(counts), factors)
+        self._counts, self._biases = np.array(counts), biases
         self._owners = np.repeat(np.arange(len(counts)), counts)
         self._coverage: Coverage | None = None
         self._indexing = threading.Lock()
 
     @property
+    def log_lengths(self) -> np.ndarray:
+        return mean_log_lengths(self.dictionaries, self._counts.tolist())
+
+    def first_dictionary_sizes(self, texts: Sequence[str]) -> np.ndarray:
+        work = np.column_stack([np.arange(len(texts)), np.zeros(len(texts), np.int64)])
+        return self._prepared.bits(Batch([to_bytes(text) for text in texts]), work, 1)
+
+    @property
     def coverage(self) -> Coverage:
         with self._indexing:
             if self._coverage is None:
-                self._coverage = Coverage(self.dictionaries, self._classes.counts.tolist(), stated_reach(self._spec))
+                self._coverage = Coverage(self.dictionaries, self._counts.tolist(), stated_reach(self._spec))
         return self._coverage
 
     def score(
-        self, texts: Sequence[str], wanted: np.ndarray | None, forecast: Forecast | None, n_jobs: int
+        self, texts: Sequence[str], wanted: np.ndarray | None, estimator: SizeEstimator | None, n_jobs: int
     ) -> tuple[np.ndarray, int]:
-        """Bits, texts × classes, where `wanted`, and the compressions done. Without a `forecast` none is spared."""
-        sizes = np.zeros((len(texts), len(self._classes.counts)))
+        """Bits, texts × classes, where `wanted`, and the compressions done. Only an `estimator` prunes any."""
+        sizes = np.zeros((len(texts), len(self._counts)))
         live = np.ones(sizes.shape, bool) if wanted is None else np.array(wanted, bool, order="C")
         asked = np.arange(len(texts)) if wanted is None else np.flatnonzero(live.any(axis=1))
         done = 0
         for rows in self._chunks(texts, asked):
             batch = Batch([to_bytes(texts[row]) for row in rows.tolist()])
-            sizes[rows], compressions = self._play_rounds(batch, live[rows], forecast, n_jobs)
+            sizes[rows], compressions = self._race(batch, live[rows], estimator, n_jobs)
             done += compressions
         return sizes, done
 
@@ -64,72 +69,66 @@ class Scorer:
         loads += max(1 / CHUNK_TEXTS, len(self.dictionaries) / CHUNK_SIZES)
         return [rows[run] for run in runs_of(loads, np.ones(int(loads.sum()) + 1))]
 
-    def _play_rounds(
-        self, batch: Batch, live: np.ndarray, forecast: Forecast | None, n_jobs: int
+    def _race(
+        self, batch: Batch, live: np.ndarray, estimator: SizeEstimator | None, n_jobs: int
     ) -> tuple[np.ndarray, int]:
-        classes = self._classes
-        if forecast is None:
-            standings = rounds.Standings.at_start(np.zeros(live.shape), live)
-            done = self._play(batch, standings, 0, classes.counts.max(), n_jobs)
-            return standings.totals / classes.counts * classes.factors, done
-        standings = rounds.Standings.at_start(self._forecasts(batch, forecast, n_jobs), live)
+        if estimator is None:
+            race = Race.at_start(np.zeros(live.shape), live)
+            done = self._compress(batch, race, 0, int(self._counts.max()), n_jobs)
+            return self._biases.apply(race.totals / self._counts), done
+        race = Race.at_start(self._estimates(batch, estimator, n_jobs), live)
         tolerances = self._spec.options["margin"] ** 2 * variance_scales(batch.lengths)
-        doubts, start, done = rounds.Doubts(forecast.errors, forecast.spread, tolerances), 0, 0
+        errors, start, done = Errors(estimator.errors, estimator.spread), 0, 0
         while True:
-            self._settle(standings, doubts, start == 0, n_jobs)
-            end = max(start + 1, int(start * ROUND_GROWTH))
-            if not (more := self._play(batch, standings, start, end, n_jobs)):
-                return standings.sizes, done
+            # Each text is compressed at least once, since estimates tell only the gaps between its sizes.
+            self._update(race, errors, tolerances, 2 if start else 1, n_jobs)
+            end = max(start + 1, int(start * constants.ROUND_GROWTH))
+            if not (more := self._compress(batch, race, start, end, n_jobs)):
+                return race.sizes, done
             start, done = end, done + more
 
-    def _forecasts(self, batch: Batch, forecast: Forecast, n_jobs: int) -> np.ndarray:
-        coverage, sizes = self.coverage, np.empty((len(batch.texts), len(self._classes.counts)))
+    def _estimates(self, batch: Batch, estimator: SizeEstimator, n_jobs: int) -> np.ndarray:
+        coverage, sizes = self.coverage, np.empty((len(batch.texts), len(self._counts)))
 
         def fill(texts: slice) -> None:
-            sizes[texts] = forecast.sizes(batch.lengths[texts], coverage.misses(batch, texts), coverage.log_lengths)
+            sizes[texts] = estimator.sizes(batch.lengths[texts], coverage.misses(batch, texts), coverage.log_lengths)
 
         in_pieces(fill, batch.lengths, n_jobs)
         return sizes
 
-    def _settle(self, standings: rounds.Standings, doubts: rounds.Doubts, is_first: bool, n_jobs: int) -> None:
-        (texts,), classes = standings.playing.nonzero(), self._classes
-        loads = np.full(len(texts), len(classes.counts) / CLASSES_A_BYTE)
-        in_pieces(lambda piece: rounds.settle(texts[piece], standings, classes, doubts, is_first), loads, n_jobs)
+    def _update(self, race: Race, errors: Errors, tolerances: np.ndarray, fewest: int, n_jobs: int) -> None:
+        (texts,), counts = race.active.nonzero(), self._counts
 
-    def _play(self, batch: Batch, standings: rounds.Standings, start: int, end: int, n_jobs: int) -> int:
+        def work(piece: slice) -> None:
+            update(texts[piece], race, counts, self._biases, errors, tolerances, fewest, np.empty(len(counts)))
+
+        in_pieces(work, np.full(len(texts), len(counts) / CLASSES_A_BYTE), n_jobs)
+
+    def _compress(self, batch: Batch, race: Race, start: int, end: int, n_jobs: int) -> int:
         """Adds the live classes' shards from `start` to `end`, and returns how many compressions that took."""
-        work = rounds.work_due(standings, self._classes, start, end)
+        work = work_due(race.live, race.active, self._counts, start, end)
         if len(work):
-            rounds.record(standings, self._owners, work, self._prepared.bits(batch, work, n_jobs))
+            record(race.totals, race.seen, self._owners, work, self._prepared.bits(batch, work, n_jobs))
         return len(work)
 
-    def probe(self, texts: Sequence[str], truth: np.ndarray, n_jobs: int) -> Probes:
-        """Sizes each text with some shards of a few classes. Texts take shards in turn, or odd ones would bias all."""
+    def sample(self, texts: Sequence[str], truth: np.ndarray, n_jobs: int) -> Samples:
+        """Sizes each text with some shards of a few classes. Texts rotate through the shards, so each is tried."""
         batch = Batch([to_bytes(text) for text in texts])
         misses = self.coverage.misses(batch, slice(0, len(texts)))
-        chosen = _classes_to_probe(misses, truth)
-        counts, firsts = self._classes.counts[chosen], self._classes.firsts[chosen]
-        tried = np.arange(PROBED_SHARDS) < counts[..., None]
+        ranks = np.where(truth, -np.inf, misses.sum(axis=1))  # Its own class, then those with the fewest misses.
+        chosen = np.argsort(ranks, axis=1, kind="stable")[:, : constants.SAMPLED_CLASSES]
+        counts, firsts = self._counts[chosen], (np.cumsum(self._counts) - self._counts)[chosen]
+        tried = np.arange(constants.SAMPLED_SHARDS) < counts[..., None]
         rows, places, turns = np.nonzero(tried)
-        numbers = firsts[rows, places] + (rows * PROBED_SHARDS + turns) % counts[rows, places]
+        numbers = firsts[rows, places] + (rows * constants.SAMPLED_SHARDS + turns) % counts[rows, places]
         order, bits = np.argsort(numbers, kind="stable"), np.zeros(tried.shape)
         work = np.column_stack([rows, numbers])[order]
         bits[rows[order], places[order], turns[order]] = self._prepared.bits(batch, work, n_jobs)
         seen = tried.sum(axis=2)
-        return Probes(
+        return Samples(
             lengths=batch.lengths,
-            log_lengths=self.coverage.log_lengths,
-            classes=chosen,
+            log_lengths=self.coverage.log_lengths[chosen],
             misses=np.take_along_axis(misses.swapaxes(0, 1), chosen[None], 2),
             means=bits.mean(axis=2, where=tried),
             variances=bits.var(axis=2, where=tried) * seen / np.maximum(seen - 1, 1),
-            untried=1 / seen - 1 / counts,
         )
-
-
-def _classes_to_probe(misses: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """For each text: its own, some taken in turn so that every class's bias shows, and those with the fewest misses."""
-    forced = truth.copy()
-    turns = np.arange(len(truth) * PROBED_IN_TURN).reshape(len(truth), -1) % truth.shape[1]
-    np.put_along_axis(forced, turns, True, 1)
-    return np.argsort(np.where(forced, -np.inf, misses.sum(axis=1)), axis=1, kind="stable")[:, :PROBED_CLASSES]

@@ -31,7 +31,7 @@ SHARD_OPTIONS = [
         "handicaps",
         bool,
         True,
-        "Learn by how much each class's sizes run high or low, and correct for it. Not with cpc.",
+        "Learn each class's bias and prior, and correct its sizes for them. Not with cpc.",
     ),
     Option(
         "margin",
@@ -50,11 +50,11 @@ SHARD_OPTIONS = [
 Shard = list[bytes]
 
 
-def has_handicaps(options: Options) -> bool:
+def has_biases(options: Options) -> bool:
     return bool(options["handicaps"]) and not options["cpc"]
 
 
-def may_skip(options: Options) -> bool:
+def may_prune(options: Options) -> bool:
     return bool(options["margin"] != "off")
 
 

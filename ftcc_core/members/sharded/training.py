@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ftcc_core.errors import PluginError
 from ftcc_core.members.sharded.prepared import call_for_bytes
 from ftcc_core.members.sharded.shards import SMALLEST_DICTIONARY, Shard, counted_chunks, equal_shards, joined_length
@@ -23,6 +25,12 @@ def flatten(trained: Sequence[TrainedClass]) -> tuple[list[bytes], list[int]]:
     """All dictionaries in class order, and how many each class has."""
     dictionaries = [dictionary for one in trained for dictionary in one.dictionaries]
     return dictionaries, [len(one.dictionaries) for one in trained]
+
+
+def mean_log_lengths(dictionaries: Sequence[bytes], counts: Sequence[int]) -> np.ndarray:
+    """For each class, of its dictionaries."""
+    logs = np.log1p([len(dictionary) for dictionary in dictionaries])
+    return np.add.reduceat(logs, np.cumsum(counts) - counts) / counts
 
 
 def stated_reach(spec: MemberSpec) -> int | None:
@@ -60,10 +68,17 @@ def class_budgets(
 
 
 def train_each_class(
-    spec: MemberSpec, classes: Sequence[list[bytes]], shard: int, budgets: list[int] | None, n_jobs: int
+    spec: MemberSpec,
+    classes: Sequence[list[bytes]],
+    shard: int,
+    budgets: list[int] | None,
+    n_jobs: int,
+    most_shards: int | None = None,
 ) -> list[TrainedClass]:
     """Cuts each class into shards of `shard` bytes, or as `cpc` says, and trains a dictionary on each."""
     cuts = [_cut(spec, texts, shard, budgets[index] if budgets else None) for index, texts in enumerate(classes)]
+    if not spec.options["cpc"]:
+        cuts = [(shards[:most_shards], bound) for shards, bound in cuts]
     threads = n_jobs if spec.plugin.description.thread_safe else 1
     jobs = [(samples, bound) for shards, bound in cuts for samples in shards]
     with task(f"Building dictionaries for {spec.text}", len(jobs)) as advance:
