@@ -4,6 +4,7 @@ import random
 import zlib
 
 import lz4.block
+import numpy as np
 import pytest
 import zstandard
 from hypothesis import given
@@ -11,10 +12,9 @@ from hypothesis import strategies as st
 
 import ftcc_brotli
 import ftcc_gzip
-import ftcc_lz4
-import ftcc_zstd
 from conftest import make_texts
-from ftcc_core import Classifier, CLibrary, PluginError, window_dictionary
+from ftcc_core import Classifier, PluginError, window_dictionary
+from ftcc_core.demo import read_tickets
 from ftcc_core.members.spec import MemberSpec
 
 CODECS = ["zstd", "brotli", "lz4", "gzip"]
@@ -24,32 +24,40 @@ repetitive = st.lists(st.sampled_from([b"invoice ", b"\0", b"\xff\xfe", b"a" * 7
 any_bytes = st.binary(max_size=300) | repetitive
 
 
-@pytest.fixture(params=["direct", "binding"], scope="module")
-def route(request):
-    """The fast route, and the one for platforms whose bindings export no C functions."""
+@pytest.fixture(params=["direct", "portable"], scope="module")
+def hooks(request):
+    """A member's hooks on one route. gzip has no option for it, since its routes give the same sizes."""
+
+    def of(member):
+        if member.startswith("gzip"):
+            return MemberSpec.parse(member).call
+        return MemberSpec.parse(f"{member}{',' if ':' in member else ':'}route={request.param}").call
+
+    if request.param == "direct" and not ftcc_brotli.LIBRARY.exports():
+        pytest.skip("this platform has no direct route")
     with pytest.MonkeyPatch.context() as patch:
-        if request.param == "binding":
-            patch.setattr(CLibrary, "exports", lambda *_: False)
-            patch.setattr(ftcc_brotli, "ATTACHED", False)
-            patch.setattr(ftcc_lz4, "ATTACHED", False)
-        yield
+        if request.param == "portable":
+            patch.setattr(ftcc_gzip.LIBRARY, "exports", lambda: False)
+        yield of
 
 
-def hooks(member):
+def default_hooks(member):
     return MemberSpec.parse(member).call
 
 
 @pytest.mark.parametrize("codec", CODECS)
 @given(data=any_bytes, samples=st.lists(any_bytes, max_size=9), size=st.sampled_from(["prefix", "trained", "300"]))
-def test_decompress_undoes_compress(route, codec, data, samples, size):
+def test_decompress_undoes_compress(hooks, codec, data, samples, size):
     call = hooks(f"{codec}:size={size}")
     dictionary = call("train_dictionary", samples=samples, max_bytes=None)
     packed = call("compress", data=data, dictionary=dictionary)
     assert call("decompress", data=packed, dictionary=dictionary) == data
 
 
-@pytest.mark.parametrize("member", [*CODECS, "zstd:level=6", "zstd:size=trained", "lz4:level=12"])
-def test_a_batch_gives_the_sizes_of_compress(route, member):
+@pytest.mark.parametrize(
+    "member", [*CODECS, "zstd:level=6", "zstd:size=trained", "lz4:level=12", "brotli:padding=light"]
+)
+def test_a_batch_gives_the_sizes_of_compress(hooks, member):
     call = hooks(member)
     dictionary = call("train_dictionary", samples=SAMPLES * 3, max_bytes=None)
     noise = random.Random(0).randbytes(200_000)
@@ -62,7 +70,7 @@ def test_a_batch_gives_the_sizes_of_compress(route, member):
 
 
 @pytest.mark.parametrize("member", [*CODECS, "zstd:level=1", "zstd:level=6"])
-def test_text_at_the_far_end_of_the_reach_is_used(route, member):
+def test_text_at_the_far_end_of_the_reach_is_used(hooks, member):
     call, rng = hooks(member), random.Random(0)
     secret, words = rng.randbytes(500), [rng.randbytes(6) for _ in range(5000)]
     # A text has to fit in the window too. Brotli's 32 MiB would take too long to fill.
@@ -74,13 +82,13 @@ def test_text_at_the_far_end_of_the_reach_is_used(route, member):
 
 @pytest.mark.parametrize("codec", ["gzip", "lz4"])
 def test_text_past_the_reach_is_not_used(codec):
-    call, secret = hooks(codec), random.Random(0).randbytes(500)
+    call, secret = default_hooks(codec), random.Random(0).randbytes(500)
     assert len(call("compress", data=secret, dictionary=secret + bytes(call("reach")))) >= len(secret)
 
 
 def test_the_libraries_read_what_the_plugins_write():
     data, dictionary = SAMPLES[0] * 2, TEXT[:9000]
-    packed = {codec: hooks(codec)("compress", data=data, dictionary=dictionary) for codec in CODECS}
+    packed = {codec: default_hooks(codec)("compress", data=data, dictionary=dictionary) for codec in CODECS}
     raw = zstandard.ZstdCompressionDict(dictionary, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
     assert zstandard.ZstdDecompressor(dict_data=raw).decompress(packed["zstd"]) == data
     assert zlib.decompressobj(-15, zdict=dictionary).decompress(packed["gzip"]) == data
@@ -91,7 +99,10 @@ def test_the_libraries_read_what_the_plugins_write():
 @pytest.mark.parametrize("size", ["prefix", "trained", "1KB"])
 @pytest.mark.parametrize("max_bytes", [0, 5, 16, 300, 4000])
 def test_dictionaries_keep_to_max_bytes(codec, size, max_bytes):
-    assert len(hooks(f"{codec}:size={size}")("train_dictionary", samples=SAMPLES, max_bytes=max_bytes)) <= max_bytes
+    assert (
+        len(default_hooks(f"{codec}:size={size}")("train_dictionary", samples=SAMPLES, max_bytes=max_bytes))
+        <= max_bytes
+    )
 
 
 def test_a_trained_dictionary_keeps_what_recurs_and_a_prefix_keeps_the_end():
@@ -111,15 +122,26 @@ def test_every_mode_classifies_and_says_that_it_keeps_text(codec, size, tickets,
 
 
 def test_brotli_sees_one_short_match_in_a_short_text():
-    call, text = hooks("brotli"), "央行宣布下调存款准备金率".encode()
+    call, text = default_hooks("brotli"), "央行宣布下调存款准备金率".encode()
     sizes = [
         len(call("compress", data=text, dictionary=one.encode())) for one in ("银行存款准备充足", "球队今晚迎战对手")
     ]
     assert sizes[0] < sizes[1]
 
 
+def test_each_codec_is_within_ten_points_of_gzip_on_the_demo_s_short_texts():
+    tickets = read_tickets()
+    texts, labels = (np.array([ticket[key] for ticket in tickets], object) for key in ("text", "label"))
+    folds = [np.arange(len(texts)) // 6 % 3 == fold for fold in range(3)]
+    accuracy = {
+        codec: np.mean([Classifier(codec).fit(texts[~f], labels[~f]).score(texts[f], labels[f]) for f in folds])
+        for codec in CODECS
+    }
+    assert min(accuracy.values()) > accuracy["gzip"] - 0.1
+
+
 def test_a_damaged_zstd_dictionary_is_refused_or_harmless():
-    call, rng = hooks("zstd:size=trained"), random.Random(0)
+    call, rng = default_hooks("zstd:size=trained"), random.Random(0)
     sound = call("train_dictionary", samples=SAMPLES, max_bytes=2000)
     refused = 0
     for _ in range(200):
@@ -131,10 +153,3 @@ def test_a_damaged_zstd_dictionary_is_refused_or_harmless():
             assert "damaged" in str(error)
             refused += 1
     assert refused > 100
-
-
-def test_descriptions_name_the_build_and_the_route(route):
-    assert zlib.ZLIB_RUNTIME_VERSION in ftcc_gzip.describe().library
-    assert ".".join(map(str, zstandard.ZSTD_VERSION)) in ftcc_zstd.describe().library
-    for plugin in (ftcc_brotli, ftcc_lz4):
-        assert ("attached" in plugin.describe().library) == plugin.ATTACHED

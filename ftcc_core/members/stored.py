@@ -55,7 +55,8 @@ def member_from(state: dict[str, Any], classes: int, dictionaries: list[bytes]) 
     plugin = _plugin_for(state)
     if not 0 < len(dictionaries) == state["dictionaries"] or plugin.joint != state["joint"]:
         raise ValueError("a member's dictionaries do not fit it")
-    options = resolve(declared_options(plugin), state["options"])
+    older = plugin.call("older_options", library=str(state["library"])) if plugin.has("older_options") else {}
+    options = resolve(declared_options(plugin), {**older, **state["options"]})
     spec = MemberSpec(state["member"], plugin, options, Representation.from_state(state["representation"]))
     spec = spec.with_files([OutsideFile(*map(str, file)) for file in state["files"]])
     if state["format_version"] < plugin.description.format_version:

@@ -8,21 +8,41 @@ from typing import Any
 
 import numpy as np
 
+from ftcc_core.errors import PluginError
+
 
 class CLibrary:
-    """The C functions that an extension module exports. Every argument is passed as an integer or an address."""
+    """The C functions that an extension module exports. Every argument is passed as an integer or an address.
 
-    def __init__(self, module: str) -> None:
-        spec = find_spec(module)
+    `symbols` are all the functions that a plugin's direct route calls, so that one check covers the route.
+    """
+
+    def __init__(self, module: str, symbols: Sequence[str] = ()) -> None:
+        spec, self._module, self._symbols = find_spec(module), module, symbols
         self._library = spec and (ctypes.CDLL(spec.origin) if spec.has_location else ctypes.pythonapi)
 
     def exports(self, *names: str) -> bool:
-        """Whether they can be called. Never where a C long is not 64 bits, little-endian, as on Windows."""
+        """Whether those, or else all `symbols`, can be called. Never where a C long is not 64 bits, as on Windows."""
         plain_words = ctypes.sizeof(ctypes.c_long) == 8 and sys.byteorder == "little"
-        return plain_words and all(hasattr(self._library, name) for name in names)
+        return plain_words and all(hasattr(self._library, name) for name in names or self._symbols)
+
+    @property
+    def best_route(self) -> str:
+        return "direct" if self.exports() else "portable"
+
+    def is_direct(self, route: str) -> bool:
+        """Whether a member takes the direct route. Where that is closed it is refused, since its sizes would change."""
+        if route == "direct" and not self.exports():
+            raise PluginError(
+                f"A member has route=direct, which calls C functions that {self._module} does not export on this "
+                "platform, and the other route gives other sizes. Train the model here, or with route=portable."
+            )
+        return route == "direct"
 
     def function(self, name: str, arguments: int, returns: str = "int32") -> Any:
         """A function that kernels can call. It `returns` the numba type of that name: `intp` for an address."""
+        if self._symbols and name not in self._symbols:
+            raise ValueError(f"{name} is not among the library's symbols, so `exports` does not check it")
         from llvmlite.binding import add_symbol
         from numba import types
 
@@ -64,7 +84,7 @@ class BatchCoder:
         return output[: lengths[0]].tobytes()
 
     def _run(self, batch: Batch, work: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        output = np.empty(batch.lengths.max(initial=0) * 5 // 4 + 1024, np.uint8)
+        output = np.empty(batch.lengths.max(initial=0) * 5 // 4 + 2048, np.uint8)
         lengths = np.zeros(len(work), np.int64)
         self._kernel(batch.data, batch.bounds, work, output, lengths, *self._settings)
         if np.count_nonzero(lengths) < len(lengths):

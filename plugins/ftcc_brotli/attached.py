@@ -4,8 +4,9 @@ import weakref
 
 import numpy as np
 
-from ftcc_brotli import LIBRARY, TAIL
-from ftcc_core import BatchCoder, kernel
+from ftcc_brotli import LIBRARY
+from ftcc_brotli.padding import Padding
+from ftcc_core import BatchCoder, kernel, step
 
 RAW_DICTIONARY = 0
 QUALITY, WINDOW_BITS = 1, 2
@@ -28,13 +29,13 @@ decode_stream = LIBRARY.function("BrotliDecoderDecompressStream", 6)
 free_decoder = LIBRARY.function("BrotliDecoderDestroyInstance", 1, "void")
 
 
-def attach(dictionary: bytes, level: int) -> BatchCoder:
+def attach(dictionary: bytes, level: int, padding: Padding) -> BatchCoder:
     window = _window(dictionary)
     index = _index(window, level)
     if not index:
         raise MemoryError("brotli could not prepare a dictionary")
-    tail = np.frombuffer(TAIL, np.uint8)
-    coder = BatchCoder(_compress_each, index, level, tail, keep=window, nbytes=5 * len(window) + 300_000)
+    settings = level, padding.mask, np.frombuffer(padding.tail, np.uint8)
+    coder = BatchCoder(_compress_each, index, *settings, keep=window, nbytes=6 * len(window) + 300_000)
     weakref.finalize(coder, _free, index).atexit = False
     return coder
 
@@ -55,24 +56,25 @@ def _window(dictionary: bytes) -> np.ndarray:
     return np.frombuffer(dictionary or b"\0", np.uint8)
 
 
-@kernel()
+@kernel(_nrt=False)
 def _index(window: np.ndarray, level: int) -> int:
     return prepare_dictionary(RAW_DICTIONARY, len(window), window.ctypes.data, level, 0, 0, 0)
 
 
-@kernel()
+@kernel(_nrt=False)
 def _free(index: int) -> None:
     free_dictionary(index)
 
 
-@kernel()
-def _point(cursors: np.ndarray, source: np.ndarray, target: np.ndarray) -> tuple[int, int, int, int]:
+@step
+def _point(cursors: np.ndarray, source: np.ndarray, length: int, target: np.ndarray) -> tuple:
     """Sets the bytes left and the place of a stream's input, then of its output. Returns the four addresses."""
-    cursors[0], cursors[1], cursors[2], cursors[3] = len(source), source.ctypes.data, len(target), target.ctypes.data
-    return cursors.ctypes.data, cursors[1:].ctypes.data, cursors[2:].ctypes.data, cursors[3:].ctypes.data
+    cursors[0], cursors[1], cursors[2], cursors[3] = length, source.ctypes.data, len(target), target.ctypes.data
+    first = np.intp(cursors.ctypes.data)
+    return first, first + 8, first + 16, first + 24
 
 
-@kernel()
+@kernel(unroll=False)
 def _compress_each(
     data: np.ndarray,
     bounds: np.ndarray,
@@ -80,29 +82,33 @@ def _compress_each(
     output: np.ndarray,
     lengths: np.ndarray,
     level: int,
+    mask: int,
     tail: np.ndarray,
 ) -> None:
     cursors, padded = np.empty(4, np.intp), np.empty(len(output) + len(tail), np.uint8)
-    for i, (text, index) in enumerate(work):
-        length = bounds[text + 1] - bounds[text]
-        padded[:length], padded[length : length + len(tail)] = data[bounds[text] : bounds[text + 1]], tail
+    for i in range(len(work)):
+        start, end = bounds[work[i, 0]], bounds[work[i, 0] + 1]
+        for at in range(end - start):
+            padded[at] = data[start + at] ^ mask
+        for at in range(len(tail)):
+            padded[end - start + at] = tail[at]
         encoder = new_encoder(0, 0, 0)  # An encoder cannot be reset.
         if not encoder:
             return
         set_parameter(encoder, QUALITY, level)
         set_parameter(encoder, WINDOW_BITS, TEXT_WINDOW_BITS)
-        if attach_to_encoder(encoder, index):
-            left, source, room, target = _point(cursors, padded[: length + len(tail)], output)
+        if attach_to_encoder(encoder, work[i, 1]):
+            left, source, room, target = _point(cursors, padded, end - start + len(tail), output)
             if encode_stream(encoder, FINISH, left, source, room, target, 0) and is_finished(encoder):
                 lengths[i] = len(output) - cursors[2]
         free_encoder(encoder)
 
 
-@kernel()
+@kernel(_nrt=False)
 def _decode(data: np.ndarray, window: np.ndarray, output: np.ndarray, cursors: np.ndarray) -> int:
     decoder, state = new_decoder(0, 0, 0), 0
     if decoder and attach_to_decoder(decoder, RAW_DICTIONARY, len(window), window.ctypes.data):
-        left, source, room, target = _point(cursors, data, output)
+        left, source, room, target = _point(cursors, data, len(data), output)
         state = decode_stream(decoder, left, source, room, target, 0)
     free_decoder(decoder)
     return state

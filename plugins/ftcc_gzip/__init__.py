@@ -7,7 +7,9 @@ from ftcc_core import CLibrary, Description, Option, Options, hookimpl, window_d
 
 RAW_DEFLATE = -15  # The gzip container takes no dictionary, and its header would be the same for every class.
 REACH = 32_506  # The 32 KiB window, less what zlib keeps for looking ahead.
-LIBRARY = CLibrary("zlib")
+LIBRARY = CLibrary(
+    "zlib", ["zlibVersion", "deflateInit2_", "deflateSetDictionary", "deflateCopy", "deflate", "deflateEnd"]
+)
 
 
 @hookimpl
@@ -17,6 +19,7 @@ def describe() -> Description:
         options=[Option("level", int, 5, "How hard to search for matches.", low=1, high=9)],
         thread_safe=True,
         library=f"zlib {zlib.ZLIB_RUNTIME_VERSION}",
+        cost=20,
     )
 
 
@@ -42,7 +45,7 @@ def decompress(data: bytes, dictionary: bytes) -> bytes:
 
 @hookimpl
 def prepare(dictionary: bytes, options: Options) -> Any:
-    if LIBRARY.exports("deflateCopy"):  # The same sizes as below, but threads do not wait for each other.
+    if LIBRARY.exports():  # The same sizes as below, but threads do not wait for each other.
         from ftcc_gzip.batch import prime
 
         return prime(dictionary[-REACH:], options["level"])

@@ -31,7 +31,7 @@ def prime(dictionary: bytes, level: int) -> BatchCoder:
     return coder
 
 
-@kernel()
+@kernel(_nrt=False)
 def _prime(stream: np.ndarray, window: np.ndarray, level: int) -> bool:
     address, method, memory, strategy = stream.ctypes.data, zlib.DEFLATED, zlib.DEF_MEM_LEVEL, zlib.Z_DEFAULT_STRATEGY
     if start_stream(address, level, method, RAW_DEFLATE, memory, strategy, version(), 8 * STREAM_WORDS) != OK:
@@ -39,7 +39,7 @@ def _prime(stream: np.ndarray, window: np.ndarray, level: int) -> bool:
     return not len(window) or set_dictionary(address, window.ctypes.data, len(window)) == OK
 
 
-@kernel()
+@kernel(_nrt=False)
 def _end(stream: np.ndarray) -> None:
     end_stream(stream.ctypes.data)
 
@@ -49,10 +49,11 @@ def _compress_each(
     data: np.ndarray, bounds: np.ndarray, work: np.ndarray, output: np.ndarray, lengths: np.ndarray
 ) -> None:
     stream = np.empty(STREAM_WORDS, np.int64)
-    for i, (text, primed) in enumerate(work):
+    for i in range(len(work)):
+        text, primed = work[i, 0], work[i, 1]
         if copy_stream(stream.ctypes.data, primed) != OK:
             return
-        stream[NEXT_IN], stream[AVAIL_IN] = data[bounds[text] :].ctypes.data, bounds[text + 1] - bounds[text]
+        stream[NEXT_IN], stream[AVAIL_IN] = np.intp(data.ctypes.data) + bounds[text], bounds[text + 1] - bounds[text]
         stream[NEXT_OUT], stream[AVAIL_OUT] = output.ctypes.data, len(output)
         if deflate(stream.ctypes.data, zlib.Z_FINISH) == STREAM_END:
             lengths[i] = stream[TOTAL_OUT]

@@ -1,5 +1,6 @@
 """LZ4's high-compression mode in the block format, with a class's text as the dictionary."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import lz4
@@ -11,19 +12,29 @@ REACH = 65_535
 SHORTEST_MATCH = 4
 LARGEST_RATIO = 255
 
-LIBRARY = CLibrary("lz4.block._block")
-# The binding indexes the dictionary again for each text. Where it exports the library, that is done once.
-ATTACHED = LIBRARY.exports("LZ4_attach_HC_dictionary")
+# The binding indexes the dictionary again for each text. The direct route does that once.
+_SYMBOLS = "sizeofStateHC initStreamHC resetStreamHC_fast loadDictHC attach_HC_dictionary compress_HC_continue"
+LIBRARY = CLibrary("lz4.block._block", [f"LZ4_{name}" for name in _SYMBOLS.split()])
+ROUTES = ("direct", "portable")
 
 
 @hookimpl
 def describe() -> Description:
     return Description(
         summary="LZ4 in high-compression mode, with a dictionary.",
-        options=[Option("level", int, 6, "How hard to search for matches.", low=3, high=12)],
+        options=[
+            Option("level", int, 6, "How hard to search for matches.", low=3, high=12),
+            Option("route", str, LIBRARY.best_route, "portable is slower, and runs anywhere.", choices=ROUTES),
+        ],
         thread_safe=True,
-        library=f"lz4 {lz4.library_version_string()}, {'attached' if ATTACHED else 'reloaded'} dictionary",
+        library=f"lz4 {lz4.library_version_string()}",
+        cost=2 if LIBRARY.exports() else 25,
     )
+
+
+@hookimpl
+def older_options(library: str) -> Mapping[str, str]:
+    return {"route": "direct" if "attached" in library else "portable"}
 
 
 @hookimpl
@@ -38,7 +49,7 @@ def train_dictionary(samples: list[bytes], max_bytes: int | None, options: Optio
 
 @hookimpl
 def compress(data: bytes, dictionary: bytes, options: Options) -> bytes:
-    if ATTACHED:
+    if LIBRARY.is_direct(options["route"]):
         return prepare(dictionary, options).compress(data)
     return lz4.block.compress(
         data, "high_compression", store_size=False, compression=options["level"], dict=_window(dictionary)
@@ -53,7 +64,7 @@ def decompress(data: bytes, dictionary: bytes) -> bytes:
 
 @hookimpl
 def prepare(dictionary: bytes, options: Options) -> Any:
-    if not ATTACHED:
+    if not LIBRARY.is_direct(options["route"]):
         return lambda texts: [8 * len(compress(text, dictionary, options)) for text in texts]
     from ftcc_lz4.attached import attach
 

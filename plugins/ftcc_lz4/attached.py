@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ftcc_core import BatchCoder, kernel
+from ftcc_core import BatchCoder, kernel, step
 from ftcc_lz4 import LIBRARY
 
 state_bytes = LIBRARY.function("LZ4_sizeofStateHC", 0)
@@ -19,17 +19,16 @@ def attach(dictionary: bytes, level: int) -> BatchCoder:
     return BatchCoder(_compress_each, index.ctypes.data, level, keep=(window, index), nbytes=index.nbytes + len(window))
 
 
-@kernel()
-def _new_stream(level: int) -> np.ndarray:
-    stream = np.empty(state_bytes(), np.uint8)
+@step
+def _start(stream: np.ndarray, level: int) -> None:
     start_stream(stream.ctypes.data, len(stream))
     reset_stream(stream.ctypes.data, level)
-    return stream
 
 
 @kernel()
 def _index(window: np.ndarray, level: int) -> np.ndarray:
-    index = _new_stream(level)
+    index = np.empty(state_bytes(), np.uint8)
+    _start(index, level)
     load_dictionary(index.ctypes.data, window.ctypes.data, len(window))
     return index
 
@@ -38,10 +37,12 @@ def _index(window: np.ndarray, level: int) -> np.ndarray:
 def _compress_each(
     data: np.ndarray, bounds: np.ndarray, work: np.ndarray, output: np.ndarray, lengths: np.ndarray, level: int
 ) -> None:
-    stream = _new_stream(level)
-    for i, (text, index) in enumerate(work):
+    stream = np.empty(state_bytes(), np.uint8)
+    _start(stream, level)
+    for i in range(len(work)):
+        start, end = bounds[work[i, 0]], bounds[work[i, 0] + 1]
         reset_stream(stream.ctypes.data, level)
-        attach_dictionary(stream.ctypes.data, index)
-        source, length = data[bounds[text] :].ctypes.data, bounds[text + 1] - bounds[text]
-        lengths[i] = compress_block(stream.ctypes.data, source, output.ctypes.data, length, len(output))
+        attach_dictionary(stream.ctypes.data, work[i, 1])
+        source = np.intp(data.ctypes.data) + start
+        lengths[i] = compress_block(stream.ctypes.data, source, output.ctypes.data, end - start, len(output))
     stream[0] = 0  # numba frees an array after its last use.

@@ -14,16 +14,26 @@ CONTEXT_BYTES = 150_000
 DAMAGED = "a zstd dictionary is damaged"
 
 # The binding's second backend has the same library, and exports it.
-LIBRARY = CLibrary("zstandard._cffi")
+_SYMBOLS = (
+    "createCDict_byReference sizeof_CDict freeCDict createCCtx CCtx_setParameter CCtx_refCDict compress2 freeCCtx"
+)
+LIBRARY = CLibrary("zstandard._cffi", [f"ZSTD_{name}" for name in _SYMBOLS.split()])
+ROUTES = ("direct", "portable")
+# The routes give the same sizes, unless a text has this many bytes and is this many times as long as the dictionary.
+LONG_TEXT, LONG_RATIO = 128 * 1024, 6
 
 
 @hookimpl
 def describe() -> Description:
     return Description(
         summary="Zstandard with a raw or trained dictionary.",
-        options=[Option("level", int, 9, "How hard to search for matches. It also sets the reach.", low=1, high=22)],
+        options=[
+            Option("level", int, 9, "How hard to search for matches. It also sets the reach.", low=1, high=22),
+            Option("route", str, LIBRARY.best_route, "portable is slower, and runs anywhere.", choices=ROUTES),
+        ],
         thread_safe=True,
         library="zstd {}.{}.{}".format(*zstandard.ZSTD_VERSION),
+        cost=5,
     )
 
 
@@ -58,25 +68,32 @@ def decompress(data: bytes, dictionary: bytes) -> bytes:
 
 @hookimpl
 def prepare(dictionary: bytes, options: Options) -> Any:
-    if LIBRARY.exports("ZSTD_createCDict_byReference"):
+    if options["route"] == "direct" and LIBRARY.exports():
         from ftcc_zstd.digested import digest
 
         return digest(dictionary, options["level"])
-    return _Bound(dictionary, options["level"])
+    return _Bound(dictionary, options["level"], options["route"])
 
 
 class _Bound:
-    """The same through the binding. Not for two threads at once: that crashes the process."""
+    """Through the binding. Not for two threads at once: that crashes the process."""
 
-    def __init__(self, dictionary: bytes, level: int) -> None:
+    def __init__(self, dictionary: bytes, level: int, route: str) -> None:
         tables = zstandard.ZstdCompressionDict(dictionary)
         try:
             tables.precompute_compress(level=level)  # It checks the code tables at the head of a trained dictionary.
         except zstandard.ZstdError as error:
             raise ValueError(DAMAGED) from error
-        self.compress = zstandard.ZstdCompressor(level=level, dict_data=tables, write_dict_id=False).compress
+        used = tables if dictionary or route == "portable" else None  # The direct route ignores an empty dictionary.
+        self._compress = zstandard.ZstdCompressor(level=level, dict_data=used, write_dict_id=False).compress
+        self._route, self._long = route, max(LONG_TEXT, LONG_RATIO * len(dictionary))
         parameters = zstandard.ZstdCompressionParameters.from_level(level, dict_size=len(dictionary))
         self.nbytes = 2 * len(dictionary) + 5 * 2**parameters.hash_log + 4 * 2**parameters.chain_log + CONTEXT_BYTES
+
+    def compress(self, text: bytes) -> bytes:
+        if len(text) >= self._long:
+            LIBRARY.is_direct(self._route)  # Refuses a text whose size would not be the one on the model's route.
+        return self._compress(text)
 
     def __call__(self, texts: Sequence[bytes]) -> list[int]:
         return [8 * len(self.compress(text)) for text in texts]

@@ -29,18 +29,18 @@ def digest(dictionary: bytes, level: int) -> BatchCoder:
     return coder
 
 
-@kernel()
+@kernel(_nrt=False)
 def _digest(window: np.ndarray, level: int) -> tuple[int, int]:
     tables = new_dictionary(window.ctypes.data, len(window), level)
     return tables, dictionary_bytes(tables)
 
 
-@kernel()
+@kernel(_nrt=False)
 def _free(tables: int) -> None:
     free_dictionary(tables)
 
 
-@kernel()
+@kernel(_nrt=False)
 def _compress_each(
     data: np.ndarray, bounds: np.ndarray, work: np.ndarray, output: np.ndarray, lengths: np.ndarray
 ) -> None:
@@ -48,10 +48,11 @@ def _compress_each(
     if not context:
         return
     set_parameter(context, WRITE_DICTIONARY_ID, 0)
-    for i, (text, tables) in enumerate(work):
-        use_dictionary(context, tables)
-        source, length = data[bounds[text] :].ctypes.data, bounds[text + 1] - bounds[text]
-        lengths[i] = max(
-            compress_frame(context, output.ctypes.data, len(output), source, length), 0
-        )  # An error is < 0.
+    for i in range(len(work)):
+        start, end = bounds[work[i, 0]], bounds[work[i, 0] + 1]
+        use_dictionary(context, work[i, 1])
+        length = compress_frame(
+            context, output.ctypes.data, len(output), np.intp(data.ctypes.data) + start, end - start
+        )
+        lengths[i] = length if length > 0 else 0  # An error is negative.
     free_context(context)
