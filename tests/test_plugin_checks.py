@@ -76,6 +76,61 @@ def test_shared_state_passes_where_no_thread_safety_is_promised(capsys):
     assert "skipped round_trip: it has no decompress hook" in capsys.readouterr().out
 
 
+class Letters:
+    """The two hooks of a model of all classes: a code for each class's letters."""
+
+    @hookimpl
+    def train_classes(self, texts, labels, rows, held, groups, weights, names, files, scratch):
+        assert not np.isin(held, rows).any()
+        assert (len(groups), len(names), files) == (len(texts), labels.classes, ())
+        scratch.setdefault("counts", [letter_counts(text) for text in texts])
+        counts = np.ones((labels.classes, 256))
+        for row in rows:
+            counts[labels.indices[row]] += scratch["counts"][row] * (1 if weights is None else weights[row])
+        return (-np.log2(counts / counts.sum(axis=1, keepdims=True))).tobytes()
+
+    @hookimpl
+    def prepare_classes(self, dictionary):
+        bits = np.frombuffer(dictionary).reshape(-1, 256)
+        return lambda texts: np.array([letter_counts(text) for text in texts]) @ bits.T
+
+
+def letter_counts(text):
+    return np.bincount(np.frombuffer(text.encode(errors="replace"), np.uint8), minlength=256)
+
+
+def test_a_model_that_only_scores_passes(capsys):
+    register_plugin("trial", Letters)
+    assert run(["plugins", "check", "trial"]) == 0
+    printed = capsys.readouterr().out
+    assert (printed.count("passed"), "skipped max_bytes" in printed) == (5, True)
+
+
+@pytest.mark.parametrize(
+    ("check", "spoil"),
+    [
+        ("dictionary_effect", lambda sizes: -sizes),
+        ("fast_hooks", lambda sizes: sizes - sizes.mean()),
+        ("odd_input", lambda sizes: np.where(sizes > 0, sizes, np.nan)),
+    ],
+)
+def test_a_broken_model_fails_its_check(check, spoil):
+    class Broken(Letters):
+        @hookimpl
+        def prepare_classes(self, dictionary):
+            sizer = super().prepare_classes(dictionary)
+            return lambda texts: spoil(sizer(texts))
+
+    register_plugin("trial", Broken)
+    with pytest.raises(AssertionError, match=f"{check}: "):
+        check_plugin("trial")
+
+
+def test_prepare_may_give_the_bits_before_rounding():
+    register(prepare=lambda dictionary: lambda texts: [8 * len(deflate(text, dictionary)) - 3.25 for text in texts])
+    check_plugin("trial")
+
+
 def test_a_joint_plugin_s_sizes_must_match_its_coder_between_classes():
     def doubled(dictionary):
         sizes = ftcc_phrase.prepare_classes(dictionary)

@@ -1,6 +1,7 @@
 """What a plugin's author and a library's user can count on."""
 
 import os
+import runpy
 import subprocess
 import sys
 import threading
@@ -8,12 +9,23 @@ import time
 import tomllib
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import ftcc_core
 from conftest import record_install
-from ftcc_core import Classifier, Description, Option, OptionError, PluginError, byte_count, hookimpl, register_plugin
+from ftcc_core import (
+    Classifier,
+    Description,
+    Option,
+    OptionError,
+    PluginError,
+    byte_count,
+    check_plugin,
+    hookimpl,
+    register_plugin,
+)
 from ftcc_core.cli.app import run
 from ftcc_core.demo import TICKETS
 
@@ -161,6 +173,28 @@ def test_a_new_package_works_and_its_test_catches_a_dependence_on_the_hash_seed(
         assert run(["plugins", "new", name]) == 1
         assert message in capsys.readouterr().err
     assert "set(samples)" in module.read_text()
+
+
+def test_a_new_model_of_all_classes_passes_the_checks_and_trains(tmp_path, monkeypatch, tickets, new_tickets):
+    monkeypatch.chdir(tmp_path)
+    assert run(["plugins", "new", "mine", "--kind", "model"]) == 0
+    register_plugin("mine", SimpleNamespace(**runpy.run_path(tmp_path / "ftcc-mine" / "ftcc_mine.py")))
+    check_plugin("mine")
+    model = Classifier("mine", max_size=8000).fit(*tickets)
+    assert len(model.to_bytes()) <= 8000
+    assert Classifier.load(model.to_bytes()).score(*new_tickets) > 0.9
+    groups = [[label, "money"] if label == "billing" else [label] for label in tickets[1]]
+    assert Classifier("mine").fit(tickets[0], groups).classify("invoice refund payment").label == ["billing", "money"]
+
+
+def test_fractional_bits_from_prepare_are_kept(tickets):
+    class Fine(TwoHooks):
+        @hookimpl
+        def prepare(self, dictionary):
+            return lambda texts: [8 * len(self.compress(text, dictionary)) - 0.375 for text in texts]
+
+    register_plugin("mine", Fine)
+    assert (Classifier("mine:cpc=1").fit(*tickets).sizes(["refund"])[0] % 8 == 7.625).all()
 
 
 def test_every_public_name_exists_and_is_typed():

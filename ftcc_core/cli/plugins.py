@@ -1,7 +1,7 @@
 """`ftcc plugins`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -25,6 +25,7 @@ def list_plugins() -> None:
     """Show each compressor and its options."""
     from ftcc_core.data.representation import REPRESENTATION_OPTIONS
     from ftcc_core.members.sharded.shards import SHARD_OPTIONS
+    from ftcc_core.members.spec import declared_options
 
     sharded = []
     for name in plugin_names():
@@ -34,9 +35,10 @@ def list_plugins() -> None:
             show(f"{name}: unusable. {error}")
             show()
             continue
-        sharded += [] if plugin.joint else [name]
+        sharded += [name] * any(option in SHARD_OPTIONS for option in declared_options(plugin))
         source = f"{plugin.package} {plugin.version}".strip() or "registered"
-        _show_options(f"{name} ({source}) {plugin.description.summary}".strip(), list(plugin.description.options))
+        title = f"{name} ({source}) {plugin.description.summary} {plugin.missing or ''}"
+        _show_options(title.strip(), list(plugin.description.options))
     _show_options(f"Options of {', '.join(sharded)}", SHARD_OPTIONS)
     _show_options("Options of every compressor", REPRESENTATION_OPTIONS)
     show("Write a member as name:option=value,...")
@@ -66,11 +68,17 @@ def check(
 
 
 @plugins.command()
-def new(name: Annotated[str, typer.Argument(metavar="NAME", help="The new compressor's name.")]) -> None:
+def new(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The new compressor's name.")],
+    kind: Annotated[
+        Literal["codec", "model"],
+        typer.Option(help="A codec compresses with one class's dictionary. A model scores all classes at once."),
+    ] = "codec",
+) -> None:
     """Write a working plugin package in ./ftcc-NAME."""
     from ftcc_core.toolkit.scaffold import new_plugin
 
-    folder = new_plugin(name, Path())
+    folder = new_plugin(name, Path(), kind)
     say(f"Wrote {folder}. Next:")
     show(f"pip install -e ./{folder}")
     show(f"ftcc plugins check {name}")

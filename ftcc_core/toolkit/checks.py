@@ -1,4 +1,4 @@
-"""What every compressor must do. A check returns quietly, or raises `Fault` with the way to mend it."""
+"""What every compressor must do. A check returns quietly, or raises `Fault` with what to change."""
 
 import os
 import random
@@ -14,12 +14,13 @@ import numpy as np
 
 from ftcc_core.errors import PluginError
 from ftcc_core.members.member import to_bytes
-from ftcc_core.toolkit.trial import Trial
+from ftcc_core.toolkit.trial import Trial, trial_of
 
 HUGE_CHARACTERS = 1_000_000
 FARTHEST_PROBE = 64 * 2**20
-# A joint plugin's sizes may be fractional, and each real output is rounded up by as much as 16 bytes.
+# Prepared sizes may be fractional, and real output is rounded up by as much as 16 bytes.
 ROUNDING_BITS = 8 * 16
+FLOAT_NOISE_BITS = 1e-4
 THREADS = 4
 ODD_TEXTS = ["", "a", "\0\x7f\u2028", "\ud800", "e\u0301 ß 账单 🙂"]
 
@@ -35,7 +36,7 @@ class NotApplicable(Exception):
 def deterministic(trial: Trial) -> None:
     prints = {trial.fingerprint(), trial.fingerprint()}
     if trial.plugin.package:  # Only an installed plugin can be found by another process.
-        program = "import sys; from ftcc_core.toolkit.trial import Trial; print(Trial(sys.argv[1]).fingerprint())"
+        program = "import sys, ftcc_core.toolkit.trial as t; print(t.trial_of(sys.argv[1]).fingerprint())"
         seed = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
         environment = {**os.environ, "PYTHONHASHSEED": seed, "PYTHONPATH": os.pathsep.join(sys.path)}
         other = subprocess.run([sys.executable, "-c", program, trial.spec.text], env=environment, capture_output=True)
@@ -47,25 +48,28 @@ def deterministic(trial: Trial) -> None:
 
 
 def dictionary_effect(trial: Trial) -> None:
-    bits = trial.true_bits(trial.saved, trial.probes[: len(trial.classes)])
+    bits = trial.sizer(trial.saved)(trial.probes[: len(trial.classes)])
     if not (bits.diagonal() < bits.mean(axis=1)).all():
-        raise Fault("Texts are no smaller with their own class's dictionary than with others. Make compress use it.")
+        raise Fault(
+            "Texts are no smaller in their own class than in others. Use the dictionary, and let less be better."
+        )
 
 
 def max_bytes(trial: Trial) -> None:
-    least = len(trial.train(trial.classes, 1)[0]) if trial.plugin.joint else 0
+    least = len(trial.train(trial.classes, 1)[0]) if trial.may_exceed_bound else 0
     full = max(map(len, trial.saved))
     if least >= full:
-        raise Fault(f"The dictionary has {least} bytes whatever max_bytes says. Drop entries until it fits.")
+        raise NotApplicable(f"its dictionary has {least:,} bytes whatever max_bytes says, so max_size cannot shrink it")
     for bound in (least + 16, (least + full) // 2, full - 1):
         saved = trial.train(trial.classes, bound)
         if (found := max(map(len, saved))) > bound:
             raise Fault(f"With max_bytes={bound} a dictionary has {found} bytes. Cut it to that bound.")
-        trial.true_bits(saved, trial.probes)
+        trial.sizer(saved)(trial.probes)
+        trial.coded_bits(saved, trial.probes)
 
 
 def reach(trial: Trial) -> None:
-    stated = trial.spec.call("reach") if trial.plugin.has("reach") and not trial.plugin.joint else None
+    stated = trial.reach()
     if stated is None:
         raise NotApplicable("it states no reach")
     if not isinstance(stated, int) or stated < 1:
@@ -75,7 +79,7 @@ def reach(trial: Trial) -> None:
     filler = ["0" * 63] * (max(min(stated, FARTHEST_PROBE) - 2 * len(marker), 0) // 64)
 
     def saving(before: list[str], after: list[str]) -> int:
-        bits = trial.true_bits(trial.train([[*before, marker, *after], [*before, decoy, *after]]), [marker])
+        bits = trial.coded_bits(trial.train([[*before, marker, *after], [*before, decoy, *after]]), [marker])
         return int(bits[0, 1] - bits[0, 0])
 
     if (near := saving(filler, [])) < len(marker):
@@ -85,23 +89,17 @@ def reach(trial: Trial) -> None:
 
 
 def fast_hooks(trial: Trial) -> None:
-    if not (trial.plugin.joint or trial.plugin.has("prepare")):
-        raise NotApplicable("it has no prepare hook")
-    hook = "prepare_classes" if trial.plugin.joint else "prepare"
-    texts = [*trial.probes, *ODD_TEXTS]
-    sizer, true = trial.sizer(trial.saved), trial.true_bits(trial.saved, texts)
-    fast = np.array(sizer(texts))
-    if fast.shape != true.shape:
-        raise Fault(f"{hook} gave sizes of shape {fast.shape}, not {true.shape}. Return a size for each text.")
-    gaps = np.ptp(fast - true, axis=1) - ROUNDING_BITS if trial.plugin.joint else np.abs(fast - true).max(axis=1)
-    if not (gaps <= 0).all():
-        row = int(np.argmin(gaps <= 0))
-        raise Fault(
-            f"{hook} gave {fast[row].tolist()} bits where compress gives {true[row].tolist()}. Make them agree."
-        )
-    if not np.array_equal([sizer([text])[0].copy() for text in reversed(texts)], fast[::-1]):
+    hook, texts = trial.sizing_hook, [*trial.probes, *ODD_TEXTS]
+    if not trial.plugin.has(hook):
+        raise NotApplicable(f"it has no {hook} hook")
+    sizer, coded = trial.sizer(trial.saved), trial.coded_bits(trial.saved, texts)
+    fast = sizer(texts)
+    for own, real in zip(fast, coded, strict=True):
+        if len(real) and np.ptp(own - real) > ROUNDING_BITS:
+            raise Fault(f"{hook} gave {own.tolist()} bits where compress gives {real.tolist()}. Make them agree.")
+    if not np.allclose([sizer([text])[0] for text in reversed(texts)], fast[::-1], 0, FLOAT_NOISE_BITS):
         raise Fault(f"A size from {hook} depends on the batch. Start each text from the same state.")
-    if trial.plugin.joint and trial.plugin.has("prepare_phrases"):
+    if trial.plugin.has("prepare_classes") and trial.plugin.has("prepare_phrases"):
         split = trial.prepared("prepare_phrases", trial.saved[0])
         for text, sizes in zip(texts, fast, strict=True):
             starts, ends, bits = split(text)
@@ -113,7 +111,9 @@ def fast_hooks(trial: Trial) -> None:
 def round_trip(trial: Trial) -> None:
     if not trial.plugin.has("decompress"):
         raise NotApplicable("it has no decompress hook")
-    for dictionary in trial.dictionaries(trial.saved):
+    if not trial.coding_dictionaries(trial.saved):
+        raise NotApplicable("it lacks compress or class_dictionary")
+    for dictionary in trial.coding_dictionaries(trial.saved):
         for text in [*trial.probes, *ODD_TEXTS]:
             back = trial.spec.call("decompress", data=trial.compress(text, dictionary), dictionary=dictionary)
             if back != to_bytes(text):
@@ -126,17 +126,16 @@ def odd_input(trial: Trial) -> None:
     cases = {
         "an empty or tiny text": (trial.classes, ODD_TEXTS),
         "a huge text": (trial.classes, [huge]),
-        "empty or tiny samples": ([[] if not trial.plugin.joint else [""], [""], ODD_TEXTS], ODD_TEXTS),
+        "empty or tiny samples": ([list(trial.no_samples), [""], ODD_TEXTS], ODD_TEXTS),
         "a huge sample": ([[huge], *trial.classes[1:]], trial.probes[:1]),
     }
     for case, (classes, texts) in cases.items():
         try:
             saved = trial.train(classes)
-            sizes = [trial.sizer(saved)(texts), trial.true_bits(saved, texts[:1])]
+            trial.sizer(saved)(texts)
+            trial.coded_bits(saved, texts[:1])
         except PluginError as error:
             raise Fault(f"It must take {case}; handle that case. {error}") from error
-        if not all(np.isfinite(part).all() for part in sizes):
-            raise Fault(f"With {case}, a size is not finite. Handle that case.")
 
 
 def threads(trial: Trial) -> None:
@@ -144,8 +143,8 @@ def threads(trial: Trial) -> None:
 
     def work(first: int) -> list[object]:
         texts = trial.probes[first:] * 5
-        sizer = shared if trial.plugin.joint else trial.sizer(trial.saved)
-        return [trial.train(trial.classes[::-1]), trial.true_bits(trial.saved, texts).tolist(), sizer(texts).tolist()]
+        sizer = shared if trial.shares_sizer else trial.sizer(trial.saved)
+        return [trial.train(trial.classes[::-1]), trial.coded_bits(trial.saved, texts).tolist(), sizer(texts).tolist()]
 
     alone = [work(first) for first in range(THREADS)]
     interval = sys.getswitchinterval()
@@ -182,7 +181,7 @@ class Outcome:
 
 
 def run_checks(member: str) -> Iterator[Outcome]:
-    trial = Trial(member)
+    trial = trial_of(member)
     for check in CHECKS:
         try:
             check(trial)
