@@ -22,12 +22,14 @@ from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import AppDirs
 
+from ftcc_core.errors import FtccError
 from ftcc_core.native.processors import portable_levels
 
 SETTINGS: Any = numba.config
 CHECKSUM_BYTES = hashlib.sha256().digest_size
 # Their versions are in the key, so their source need not be.
 LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
+REMEDY = "Run `ftcc compile` as the user who installed ftcc, or set NUMBA_CACHE_DIR to a writable folder."
 COMPILER_FILES = [str(Path(__file__).with_name(name)) for name in ("compiler.py", "kernels.py")]
 
 
@@ -139,11 +141,7 @@ class KernelCache(caching.NullCache):
                 # A reader that meets half a file sees a wrong checksum.
                 (folder / name).write_bytes(hashlib.sha256(packed).digest() + packed)
                 return
-            except OSError:
+            except OSError as error:
                 if self.building:
-                    raise
-        _tell_once(
-            logging.WARNING,
-            "The compiled code cannot be saved, so the next run compiles it again. Run `ftcc compile` as the user "
-            "who installed ftcc, or set NUMBA_CACHE_DIR to a writable folder.",
-        )
+                    raise FtccError(f"Cannot save compiled code in {folder}: {error.strerror}. {REMEDY}") from error
+        _tell_once(logging.WARNING, f"The compiled code cannot be saved, so the next run compiles it again. {REMEDY}")

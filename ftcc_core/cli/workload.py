@@ -1,0 +1,63 @@
+"""What `ftcc compile` runs for each processor: a small use of every feature that has a kernel."""
+
+import sys
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from ftcc_core import Classifier, FtccError, audit, drift, telling_phrases
+from ftcc_core.demo import read_tickets, split
+from ftcc_core.members.spec import MemberSpec
+from ftcc_core.native.cache import KernelCache
+from ftcc_core.plugin.registry import DEFAULT_MEMBER, built_in_names
+
+# Strings of each width in memory, and an empty one.
+ODD_TEXTS = ["", "déjà vu", "账单 número 12345", "🙂 ok"]
+
+
+def use(model: Classifier, texts: list[str]) -> None:
+    for batch in (texts, pa.array(texts)):
+        model.predict(batch)
+        model.predict_proba(batch)
+        model.decide(batch, top=2)
+    model.classify(texts[0])
+    model.classify(texts[0], top=2)
+    model.explain(texts[0])
+
+
+def use_every_kernel() -> None:
+    train, test = split(read_tickets())
+    texts, labels = (
+        [*train.texts, *ODD_TEXTS, train.texts[0] + " again"],
+        [*train.labels, *train.labels[:4], train.labels[0]],
+    )
+    new, names = [*test.texts, *ODD_TEXTS], built_in_names()
+    for model in (
+        Classifier(max_size=10_000, class_weight="balanced"),
+        Classifier(names, voting="average"),
+        Classifier(names[:2], voting="majority"),
+    ):
+        use(Classifier.load(model.fit(texts, labels).to_bytes()), new)
+    for members in (DEFAULT_MEMBER, names[:2]):
+        use(Classifier(members).fit(texts, [[label, label[0]] for label in labels]), new)
+    use(model := Classifier().fit(pa.array(texts), labels, sample_weight=range(1, len(texts) + 1)), new)
+    telling_phrases(texts, labels)
+    audit(texts, labels)
+    drift(model, new)
+    for spec in map(MemberSpec.parse, names):  # A model has no use for a codec's decoder, but `plugins check` has.
+        dictionary = spec.call("train_dictionary", samples=[text.encode() for text in test.texts], max_bytes=None)
+        spec.call("decompress", data=spec.call("compress", data=b"text", dictionary=dictionary), dictionary=dictionary)
+
+
+def main(models: Sequence[str]) -> None:
+    KernelCache.building = True
+    try:
+        for path in models:
+            use(Classifier.load(path), ["a text", *ODD_TEXTS])
+        use_every_kernel()
+    except (FtccError, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
