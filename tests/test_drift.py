@@ -1,6 +1,7 @@
 import json
 import random
 
+import numpy as np
 import pytest
 
 from conftest import make_texts
@@ -41,9 +42,11 @@ def test_a_few_texts_or_one_thread_are_no_drift_but_a_flood_is(model):
         drift(model, [])
 
 
-def test_several_labels_a_text():
+@pytest.mark.parametrize("as_matrix", [False, True])
+def test_several_labels_a_text(as_matrix):
     texts, labels = make_texts(300)
-    model = Classifier().fit(texts, [[label] for label in labels])
+    matrix = np.array(labels)[:, None] == np.array(["billing", "unused", "login", "shipping"])
+    model = Classifier().fit(texts, matrix * 1 if as_matrix else [[label] for label in labels])
     assert (drift(model, LATER).drifted, drift(model, LATER + FOREIGN).drifted) == (False, True)
 
 

@@ -129,13 +129,16 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
 
 
 def _held_out(model: "Classifier") -> _Sample:
-    held_out = model.info()["held_out"] or {}
+    info = model.info()
+    held_out = info["held_out"] or {}
     if not held_out.get("novelty"):
         raise ModelError(
             "The model has no record of what its held-out texts were like. Give --reference: texts that it fits "
             "and was not trained on. Or train it again."
         )
     novelty, confidence, shares = (np.array(held_out[name]) for name in ("novelty", "confidence", "answers"))
+    if len(shares) < len(model.classes_):  # Trained on a 0/1 matrix, whose empty columns are never the answer.
+        shares = np.bincount([each["label"] for each in info["classes"]], shares, len(model.classes_))
     count = held_out["texts"] + (held_out["repeats"] or {"texts": 0})["texts"]
     return _Sample(count, novelty, confidence, held_out["length"], shares / shares.sum())
 

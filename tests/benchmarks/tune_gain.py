@@ -7,17 +7,21 @@ from harness import half, log, machine, parser, publish, share
 from ftcc_core import Classifier, tune
 from ftcc_core.bench.results import markdown_table
 
+SETS = ["banking77", "ohsumed", "card_spend", "wisesight", "germeval18", "dga_domains", "dna"]
+
 
 def main():
     arguments = parser(__doc__)
-    arguments.add_argument("--time", type=float, default=60, help="seconds for each set")
+    arguments.set_defaults(sets=SETS)
+    arguments.add_argument("-c", dest="members", action="append", default=[], help="another member to try, or all")
+    arguments.add_argument("--time", type=float, default=30, help="seconds for each set")
     given = arguments.parse_args()
 
     rows, gains = [], []
     for title in given.sets:
         train, test = half(title, "train"), half(title, "test")
         start = time.perf_counter()
-        found = tune(*train, seconds=given.time)
+        found = tune(*train, members=given.members, seconds=given.time)
         took = time.perf_counter() - start
         default, tuned = Classifier().fit(*train).score(*test), found.model.score(*test)
         gains.append(100 * (tuned - default))
