@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shlex
 from contextlib import chdir
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 from conftest import make_texts
 from ftcc_core import Classifier
 from ftcc_core.cli.app import run
+from ftcc_core.cli.terminal import show_table
 
 
 def write_csv(name, *columns, header=("text", "label")):
@@ -188,6 +190,7 @@ def test_update_says_that_thresholds_and_bands_are_stale(ftcc):
         ("predict m.ftcc 'I was charged twice'", "put -t before a text"),
         ("predict m.ftcc a.csv -o x.xls", "Cannot write .xls"),
         ("predict m.ftcc a.csv -o x.csv.bz2", "Cannot write .bz2"),
+        ("predict m.ftcc a.csv --top 1 --top 2", "--top is given 2 times"),
         ("info .", "Name a file"),
         ("update m.ftcc -o x", "--remove"),
         ("update m.ftcc -o x --remove nope", "no class 'nope'"),
@@ -237,3 +240,46 @@ def test_a_late_bad_row_leaves_the_earlier_file(ftcc, name):
     before = sorted(Path().iterdir())
     assert "line 602" in ftcc(f"predict m.ftcc late.csv -o {name}", 1).err
     assert (Path(name).read_text(), sorted(Path().iterdir())) == ("earlier", before)
+
+
+def test_a_model_replaces_only_a_model_or_an_empty_file(ftcc):
+    Path("b.csv").write_text("precious")
+    assert "is not a model" in ftcc("train a.csv -o b.csv -c lz4", 1).err
+    assert "is not a model" in ftcc("distill m.ftcc a.csv -o b.csv", 1).err
+    Path("b.csv").chmod(0o444)
+    assert "write-protected" in ftcc("predict m.ftcc a.csv -o b.csv", 1).err
+    assert Path("b.csv").read_text() == "precious"
+    Path("new.ftcc").touch()
+    for _ in range(2):
+        ftcc("train a.csv -o new.ftcc -c lz4")
+    assert "is a model" in ftcc("predict m.ftcc a.csv -o new.ftcc", 1).err
+
+
+@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid(), reason="only the superuser can give a file away")
+def test_a_replaced_file_keeps_its_owner(ftcc):
+    os.chown("m.ftcc", 1234, 4321)
+    ftcc("train a.csv -o m.ftcc -c lz4")
+    assert (Path("m.ftcc").stat().st_uid, Path("m.ftcc").stat().st_gid) == (1234, 4321)
+
+
+def test_a_model_remembers_its_columns(ftcc, tickets):
+    texts, labels = tickets
+    subjects, bodies = zip(*(text.split(" ", 1) for text in texts), strict=True)
+    write_csv("b.csv", subjects, bodies, labels, header=("Subject", "Body", "Queue"))
+    write_csv("c.csv", bodies, header=("body",))
+    ftcc("train b.csv -o new.ftcc -c lz4 --text subject --text body --label queue")
+    named = ftcc("predict new.ftcc b.csv --text subject --text body")
+    assert ftcc("predict new.ftcc b.csv") == named == (named.out, "")
+    assert json.loads(ftcc("evaluate new.ftcc b.csv --json").out)["n"] == len(texts)
+    for line in ("predict new.ftcc c.csv", "predict new.ftcc b.csv --text body"):
+        assert "trained on the columns 'subject', 'body', and gets only 'body'" in ftcc(line).err
+    assert ftcc("predict new.ftcc a.csv").err == ""
+
+
+def test_a_table_fits_the_terminal_and_breaks_no_word(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "80")
+    show_table([f"calibration error{number}" for number in range(9)], [[0.5] * 9])
+    show_table(["label", "confidence", "text"], [["card_payment_not_recognised", 0.5, "unbroken " * 20]])
+    shown = capsys.readouterr().out
+    assert max(map(len, shown.splitlines())) <= 80
+    assert [shown.count(word) for word in ("calibration", "0.500", "unbroken", "not_recognised")] == [9, 10, 20, 1]

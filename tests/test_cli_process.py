@@ -193,3 +193,20 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_output(model, tmp_path):
 def test_a_wrong_scheduler_address_is_one_line(model, capsys):
     assert run(["predict", model, "-t", "hello", "--scheduler", "nonsense://"]) == 1
     assert "No Dask scheduler answers" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["-", "/dev/stdout", "/dev/fd/1"])
+def test_standard_output_by_name_is_appended_to(model, earlier, name):
+    with earlier.open("ab") as appended:
+        subprocess.run([*FTCC, "predict", model, "-t", "refund", "-o", name], stdout=appended, check=True)
+    assert earlier.read_text().startswith('earlier{"text": "refund"')
+
+
+def test_a_model_on_standard_output_is_alone_there(hard):
+    content = subprocess.check_output([*FTCC, "train", hard[-1] / "test.csv", "-c", "lz4", "-o", "-"])
+    assert Classifier.load(content).members == ["lz4"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_a_table_is_classified_without_importing_pandas(model, hard, tmp_path, name):
+    assert "pandas" not in imported_by("predict", model, hard[-1] / "test.csv", "-o", tmp_path / name)

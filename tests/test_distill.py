@@ -74,6 +74,10 @@ def test_saved_bands_are_those_that_were_printed(hard, tmp_path, capsys):
         ((answers.bands == band).sum(), right[answers.bands == band].mean()) for band in range(3)
     ]
     assert run(command) == 0
+    advice = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Band ")]
+    assert len(advice) == 3
+    assert advice[-1].endswith("Have a person label these.")
+    assert run([*command, "--frontier"]) == 0
     assert "(entropy)" in capsys.readouterr().out
 
 

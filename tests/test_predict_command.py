@@ -9,9 +9,11 @@ import zipfile
 from decimal import Decimal
 from unittest import mock
 
+import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
@@ -257,3 +259,61 @@ def test_several_labels_are_a_list(predict, tickets):
     assert records(predict(*arguments, "jsonl", model=model))[0]["predicted"] == ["billing", "money"]
     assert table(predict(*arguments, "csv", model=model))[1][1] == '["billing", "money"]'
     assert table(predict(*arguments, "csv", "--label-separator", "|", model=model))[1][1] == "billing|money"
+
+
+@given(st.lists(strings([*AWKWARD, "=", "-", "1", "@"]), min_size=1))
+def test_csv_is_spelled_the_same_from_arrow_and_from_json(predict, tmp_path_factory, texts):
+    path = tmp_path_factory.getbasetemp() / "same.parquet"
+    pyarrow.parquet.write_table(pyarrow.table({"text": texts, "n": [None, *range(-1, len(texts) - 2)]}), path)
+    lines = "\n".join(map(json.dumps, pyarrow.parquet.read_table(path).to_pylist()))
+    assert predict(path, "--format", "csv") == predict("--format", "csv", files={"a.jsonl": lines})
+
+
+def test_values_that_python_cannot_hold_pass_through(predict, tmp_path):
+    far, nowhere = 300_000_000_000_000, pyarrow.timestamp("ms", "No/Where")
+    columns = {
+        "text": ["refund"],
+        "far": pyarrow.array([far], pyarrow.timestamp("ms")),
+        "zoned": pyarrow.array([0], nowhere),
+        "nested": pyarrow.array([[{"at": far}]], pyarrow.list_(pyarrow.struct({"at": pyarrow.timestamp("ms")}))),
+        "latin": pyarrow.array([b"caf\xe9"]).view(pyarrow.string()),
+    }
+    pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "in.parquet")
+    (row,) = records(predict(tmp_path / "in.parquet"))
+    assert (row["far"][:5], row["zoned"], row["nested"]) == ("11476", "1970-01-01 00:00:00.000Z", [{"at": row["far"]}])
+    assert table(predict(tmp_path / "in.parquet", "--format", "csv"))[1][4:6] == ["caf\ufffd", "billing"]
+    predict(tmp_path / "in.parquet", "-o", tmp_path / "out.parquet")
+    assert pyarrow.parquet.read_table(tmp_path / "out.parquet").select(list(columns)).equals(pyarrow.table(columns))
+
+
+@pytest.mark.parametrize("step", [1, 1000])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,text\r\n1,a\r\n\r\n,\r\n2,b\r\n",
+        'text\n\n""\n \nb',
+        "id, text\n\n1, a\n\n2, b",
+        '{"text": "a"}\n\n \n{"text": "b"}\n',
+    ],
+)
+def test_empty_rows_that_are_left_out_are_counted(predict, capsys, content, step):
+    assert len(records(predict("--text", "text", stdin=content, step=step))) == 2
+    assert "Left out 2 empty rows." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("more", "texts"), [([], ["refund", "", "parcel"]), (["id"], ["refund", "parcel"])])
+def test_an_empty_cell_in_a_sheet_of_one_column_is_a_text(predict, tmp_path, capsys, more, texts):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 1, ["text", *more])
+        sheet.write_column(1, 1, ["refund", None, "parcel", " "])
+    assert [row["text"] for row in records(predict(tmp_path / "a.xlsx"))] == texts
+    assert ("Left out 1 empty row." in capsys.readouterr().err) == bool(more)
+
+
+def test_outputs_for_excel(predict, tmp_path):
+    assert predict("--bom", "-t", "reçu").startswith("\ufefftext,predicted")
+    predict("-o", tmp_path / "a.xlsx", "-t", "refund " * 5)
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:C2")
+    assert sheet.column_dimensions["A"].width > 35

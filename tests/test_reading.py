@@ -7,6 +7,7 @@ import gzip
 import io
 import json
 import sys
+import zipfile
 
 import pyarrow
 import pyarrow.parquet
@@ -17,6 +18,7 @@ import zstandard
 from ftcc_core import DataError, FtccError, OptionError
 from ftcc_core.tables.labelled import read_labelled
 from ftcc_core.tables.labels import match_labels
+from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import InputFormat, Reading
 
 TEXTS, LABELS = ["my card, again", "où est le colis"], ["billing", "shipping"]
@@ -81,6 +83,7 @@ SAME = {
     "lines.json": JSONL,
     "array.json": json.dumps(RECORDS, indent=2),
     "fasttext.txt": "__label__billing\tmy card, again\r\noù est le colis __label__shipping",
+    "fasttext.tsv": "__label__billing\tmy card, again\n__label__shipping\toù est le colis\n",
     "table.parquet": parquet(RECORDS),
     "book.xlsx": workbook(Notes=[["Read me"]], Data=SHEET),
 }
@@ -105,6 +108,10 @@ REFUSED = {
     "twice.csv": ("text,text,label\na,b,c\n", "2 columns called 'text'"),
     "other-names.csv": ("body,kind\nhello,text\nbye,image\n", "no column 'text'.*'body', 'kind'.*--text"),
     "other-names-semicolons.csv": ("body;kind\nhello, you;a\nbye;b\n", "are: 'body', 'kind'"),
+    "semicolons-in-cells.csv": ("a,b,c\n" + "x,y,1;2;3;4;5\n" * 3, "are: 'a', 'b', 'c'"),
+    "titles.csv": ('"Account:";"1";\n\n"a";"b";"c";\n' + '"1,5";"2,5";"3,5";\n' * 3, "are: 'a', 'b', 'c'"),
+    "commas-in-texts.csv": ("body\none, two\nthree\nfour, five, six\nseven, eight\n", "are: 'body'"),
+    "last-row-short.csv": ("id,text,label\n1,a,b\n2,cut short\n", "line 3: this row has 2 cells"),
     "one-column.csv": ("text\nhello, world\n", "no column 'label'.*--label"),
     "no-label.jsonl": ('{"text": "a", "kind": "b"}\n', "no column 'label'.*'kind'"),
     "header-only.csv": ("text,label\n", "no rows"),
@@ -290,3 +297,59 @@ def test_class_folders_without_what_systems_leave_in_them(tmp_path):
         read_labelled(tmp_path, Reading())
     with pytest.raises(DataError, match="no subfolder"):
         read_labelled(tmp_path / "train" / "billing", Reading())
+
+
+@pytest.mark.parametrize("footer", ["Total: 2\n", '\n"Balance:",12,EUR\nExported today', "(2 rows)\n\n"])
+def test_a_footer_is_passed_over_and_named(read, caplog, footer):
+    with caplog.at_level("INFO", "ftcc"):
+        assert read("a.csv", CSV + footer).texts == TEXTS
+    assert "under the table, from line" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.tsv", "billing\tmy card, again\nshipping\toù est le colis\n"),
+        ("a", "billing\tmy card, again\nshipping\toù est le colis\n"),
+        ("a.csv", "\nbilling;my card, again\nshipping;où est le colis\n"),
+        ("a.xlsx", workbook(Data=[[], *zip(LABELS, TEXTS, strict=True)])),
+    ],
+    ids=range(4),
+)
+def test_a_table_with_no_header(read, name, content):
+    data = read(name, content, header=False, text=("2",), label="1")
+    assert (data.texts, data.labels) == (TEXTS, LABELS)
+
+
+def test_thousands_of_blank_columns(read):
+    assert read("a.csv", CSV.replace("\n", "," * 16_000 + "\n")).texts == TEXTS
+
+
+def test_a_sheet_that_is_not_used_may_be_damaged(read):
+    damaged = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook(Notes=[["a"]], Data=SHEET))) as old, zipfile.ZipFile(damaged, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, "<worksheet><sheetData><row></c>" if name.endswith("sheet1.xml") else old.read(name))
+    assert read("a.xlsx", damaged.getvalue()).texts == TEXTS
+    with pytest.raises(DataError, match="damaged"):
+        read("a.xlsx", damaged.getvalue(), sheet="Notes")
+
+
+@pytest.mark.parametrize(("place", "value"), [((1_000_000, 16_000), "a stray cell"), ((4, 2), 1e10)])
+def test_a_cell_far_away_or_out_of_range_does_not_stop_a_sheet(read, place, value):
+    packed = io.BytesIO()
+    with xlsxwriter.Workbook(packed) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(SHEET):
+            sheet.write_row(number, 0, row)
+        sheet.write(*place, value, book.add_format({"num_format": "[h]:mm"}))
+    assert read("a.xlsx", packed.getvalue()).texts == TEXTS
+
+
+def test_a_parquet_batch_is_bounded_where_rows_share_a_long_text(tmp_path):
+    texts = pyarrow.DictionaryArray.from_arrays([0] * 100 + [1] * 200, ["short", "word " * 200_000])
+    path = tmp_path / "a.parquet"
+    pyarrow.parquet.write_table(pyarrow.table({"text": texts}), path, store_schema=False)
+    sizes = [(rows.count, rows.typed["text"].nbytes) for rows in read_rows(path, Reading())]
+    assert sum(count for count, _ in sizes) == 300
+    assert max(size for _, size in sizes) < 70_000_000

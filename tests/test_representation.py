@@ -47,16 +47,16 @@ def test_offsets_lead_back_through_every_step():
 
 
 @given(
-    st.lists(st.text(max_size=5) | st.sampled_from(["<p>", "<b>", "&lt;", "<!--", " the ", "的", "<table>", "ß"])).map(
-        "".join
-    ),
+    st.lists(
+        st.text(max_size=5) | st.sampled_from(["<p>", "<b>", "&lt;", "<!--", " the ", "的", "<table>", "ß", "\n> "])
+    ).map("".join),
     st.sampled_from(["text", "words", "characters"]),
     st.booleans(),
 )
 @example("\ud800 \0 <", "text", True)
 @example("", "characters", True)
 def test_trace_agrees_with_apply_and_stays_within_the_text(text, unit, strip_html):
-    transform = Representation(strip_html, True, ("the", "的"), unit)
+    transform = Representation(strip_html, True, ("the", "的"), unit, strip_quotes=True)
     traced, starts, ends = transform.trace(text)
     assert [traced] == transform.apply([text])
     assert len(starts) == len(ends) == len(traced)
@@ -83,3 +83,48 @@ def test_state_survives_json_and_junk_is_refused():
     for junk in [None, {}, *({**original.state(), **bad} for bad in ({"unit": "x"}, {"stop_words": [1]}, {"new": 1}))]:
         with pytest.raises(ValueError, match="representation"):
             Representation.from_state(junk)
+
+
+@pytest.mark.parametrize(
+    ("markup", "shown"),
+    [
+        ("re<!-- x -->fu<wbr>nd<span hidden>ad</span><![if !mso]> R&D", "refund R&D"),
+        ('<p style="color:red; DISPLAY: none">ad<p>seen<li hidden>ad<li>too', "seen too"),
+        ('<td style="font-size:0px">ad<div style="font-size:0.9em">seen</div></td>', "seen"),
+        ('<i style="visibility:hidden">ad<b style="visibility:visible">seen</b></i>', "seen"),
+        ('<div style="max-height:0;overflow:hidden">ad</div><p style="opacity:0.5">seen', "seen"),
+        ("<style>.a,#b{display:none}@media print{.c{display:none}}</style><p class='x a'>ad<p class=c>seen", "seen"),
+        ("<blockquote>seen</blockquote>&gt; too <a href='", "seen > too"),
+        ("<div>" * 50_000 + "seen" + "</p>" * 50_000 + "<a " * 50_000, "seen"),
+    ],
+    ids=range(8),
+)
+def test_html_gives_what_a_browser_shows(markup, shown):
+    assert representation(strip_html="true").apply([markup]) == [shown]
+
+
+def test_format_1_keeps_its_way_with_html():
+    old = Representation.from_state({"strip_html": True, "casefold": False, "stop_words": [], "unit": "text"})
+    assert Representation.from_state(old.state()).apply(["a<!-- -->b<p hidden>c"]) == ["a b c"]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "\nOn 1 May 2024, Ann wrote:\n> Where is it?\n>> Earlier",
+        "\nKind regards,\nAnn Lee\nAnalyst\n+44 20 7946 0000\n\nAm 1. Mai schrieb Bo:\n\n> Wo?",
+        "-- \nAnn, whose signature is a long line of many words",
+        "\nSent from my phone\n\n-----Original Message-----\nFrom: Bo\n\nEarlier",
+        "\nFrom: Bo\nSent: Monday\nTo: Ann\n\nEarlier",
+    ],
+)
+def test_quotes_and_signatures_are_dropped(rest):
+    own = "Thanks\nMy parcel is late.\n"
+    assert representation(strip_quotes="true").trace(own + rest).text == own
+
+
+def test_only_quotes_are_dropped():
+    kept = ["> nothing but a quote", "From: Ann\nSubject: parcel\nLate", "Hi\nThanks!\nWhere is my parcel?", ""]
+    assert representation(strip_quotes="true").apply(kept) == kept
+    both = representation(strip_quotes="true", strip_html="true")
+    assert both.apply(["<p>Late<p>Ann wrote:<blockquote>Where?</blockquote>"]) == ["Late"]

@@ -11,6 +11,7 @@ from ftcc_core.cli.common import (
     Jobs,
     JsonFlag,
     ModelArgument,
+    check_model_output,
     check_output,
     load_model,
     read_data,
@@ -22,7 +23,15 @@ from ftcc_core.support.wording import counted
 from ftcc_core.tables.reading import Reading
 
 if TYPE_CHECKING:
-    from ftcc_core.evaluation.bands import Corner
+    from ftcc_core.evaluation.bands import Band, Corner
+
+# What to do with a band in which at least this share of answers is right.
+_ADVICE = (
+    (0.95, "Accept these without a check."),
+    (0.8, "Accept these where a mistake is cheap; otherwise check them."),
+    (0.5, "Have a person confirm the suggested label."),
+    (0, "Have a person label these."),
+)
 
 
 @reads_files
@@ -34,14 +43,15 @@ def distill(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save a model that gives each answer's band.")
     ] = None,
+    frontier: Annotated[bool, typer.Option("--frontier", help="Also show what each number of bands tells.")] = False,
     as_json: JsonFlag = False,
     jobs: Jobs = 1,
 ) -> None:
     """Cut confidence into the few bands that best tell right answers from wrong ones."""
     from ftcc_core.evaluation.bands import distill as distilled
 
-    for path in {output, None}:
-        check_output(path, model_path, data_path)
+    check_model_output(output, model_path, data_path)
+    check_output(None, model_path, data_path)
     model = load_model(model_path, jobs)
     data = read_data(data_path, reading, model)
     found = distilled(model, data.texts, data.labels, bands)
@@ -55,19 +65,24 @@ def distill(
     if as_json:
         show_json(asdict(found))
     else:
-        rows = [
-            [n, f"{band.min_confidence:.4f}", band.share, band.accuracy, band.count]
-            for n, band in enumerate(found.bands)
-        ]
-        show_table(
-            ["band", "min confidence", "share", "precision" if model.multi_label_ else "accuracy", "texts"], rows
-        )
-        show()
-        _show_frontier(found.frontier)
+        _show_bands(found.bands, "precision" if model.multi_label_ else "accuracy")
+        if frontier:
+            show()
+            _show_frontier(found.frontier)
     if output:
         model.bands = found.edges
         model.save(output)
         say(f"Saved {output}, which gives each answer's band.")
+
+
+def _show_bands(bands: list["Band"], measure: str) -> None:
+    surest_first = list(enumerate(bands))[::-1]
+    for number, band in surest_first:
+        advice = next(advice for least, advice in _ADVICE if band.accuracy >= least)
+        show(f"Band {number} has {band.share:.0%} of the texts, and {band.accuracy:.1%} are right. {advice}")
+    show()
+    rows = [[n, f"{band.min_confidence:.4f}", band.share, band.accuracy, band.count] for n, band in surest_first]
+    show_table(["band", "min confidence", "share", measure, "texts"], rows)
 
 
 def _show_frontier(corners: list["Corner"]) -> None:

@@ -24,6 +24,7 @@ from ftcc_core.cli.prediction import STDIN, Prediction
 from ftcc_core.cli.terminal import until_pipe_closes
 from ftcc_core.errors import OptionError
 from ftcc_core.support.progress import unwatched, watched_by
+from ftcc_core.support.threads import core_count
 from ftcc_core.tables.reading import Reading
 from ftcc_core.tables.write import OutputFormat, on_screen, usual_format
 
@@ -59,7 +60,7 @@ def predict(
     scheduler: Scheduler = None,
 ) -> None:
     """Classify texts: one row out for each row in, in order."""
-    cores = _cores(jobs)
+    cores = core_count(jobs)
     if output_dir is not None:
         from ftcc_core.cli.many_files import Worker, predict_each
 
@@ -84,10 +85,3 @@ def predict(
     with until_pipe_closes(), watched_by(unwatched) if on_screen(output) else nullcontext():
         prediction.run(typed, paths, output)
         prediction.report()
-
-
-def _cores(jobs: int) -> int:
-    if jobs == 0:
-        raise OptionError("--jobs is 0. Give a number of threads, or -1 for one a core.")
-    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return jobs if jobs > 0 else max(1, available + 1 + jobs)

@@ -108,10 +108,11 @@ def _is_block(tag: str) -> bool:
     return tag not in _INLINE and tag not in _VOID and tag not in HIDDEN_TAGS
 
 
-def shown_lines(markup: str) -> str:
-    """A line for each block. Lines of a `blockquote` start with "> ", as quoted mail does in plain text."""
+def shown_lines(markup: str, mark_quotes: bool = True) -> str:
+    """A line for each block. Marked, the lines of a `blockquote` start with "> ", as in plain mail."""
     reader = _Reader()
     # No `close`: it rescans each unfinished tag, which a browser drops. The line break makes it give up the last text.
     reader.feed(markup + "\n")
+    quoted = reader.quoted_lines if mark_quotes else set()
     lines = ((number, " ".join("".join(pieces).split())) for number, pieces in enumerate(reader.lines))
-    return "\n".join(f"> {line}" if number in reader.quoted_lines else line for number, line in lines if line)
+    return "\n".join(f"> {line}" if number in quoted else line for number, line in lines if line)

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -220,11 +220,12 @@ class Representation:
     def _steps(self) -> list[_Step]:
         steps: list[_Step] = []
         if self.strip_html:
-            steps.append(_StripHtml(_format_1_text if self.format_1_html else shown_lines))
+            shown = partial(shown_lines, mark_quotes=self.strip_quotes)
+            steps.append(_StripHtml(_format_1_text if self.format_1_html else shown))
         if self.strip_quotes:
             steps.append(_StripQuotes())
         if self.strip_html and not self.format_1_html:
-            steps += [_Rewrite("(?m)^> ", lambda mark: ""), _Units(r"\S+")]
+            steps.append(_Units(r"\S+"))
         if self.casefold:
             steps.append(_Casefold())
         if self.stop_words:

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from ftcc_core.support.wording import shortened, visible
 BLUE, ORANGE, GREY = "#1565c0", "#d95f02", "#8a8f98"
 MOST_CLASSES = 200
 MOST_NUMBERED_CLASSES = 25
+NAME_DISTANCES = (5, 16, 27, 38, 49)
 STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "ftcc",
@@ -75,8 +77,8 @@ def speed_chart(points: Sequence[Point], measure: str = "Accuracy") -> str:
         speeds = tuple(point.texts_per_second for point in points)
         axes.set_xlim(min(speeds) / 2, max(speeds) * 3)
         axes.set_ymargin(0.1)
-        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
-        axes.xaxis.set_major_formatter(lambda value, _: f"{value:,.0f}" if value >= 1 else f"{value:g}")
+        axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 3) if max(speeds) < 1e5 * min(speeds) else (1,)))
+        axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
         axes.xaxis.set_minor_formatter(ticker.NullFormatter())
         axes.grid(alpha=0.2)
         axes.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
@@ -85,18 +87,23 @@ def speed_chart(points: Sequence[Point], measure: str = "Accuracy") -> str:
 
 
 def _name_points(axes: Any, points: Sequence[Point]) -> None:
-    """Each name goes in the first corner where it covers no other. One with no free corner is left out."""
-    taken: list[Any] = []
+    """Each name goes in the nearest place where it covers no name and no point. A line leads to a distant one."""
+    boxes = require("matplotlib.transforms", "report").Bbox
     axes.autoscale_view()
-    for point in points:
-        for right, up in ((1, 1), (1, -1), (-1, 1), (-1, -1)):
-            corner = {"ha": "left" if right > 0 else "right", "va": "bottom" if up > 0 else "top"}
-            place = point.texts_per_second, point.accuracy
-            name = axes.annotate(visible(point.label), place, (4 * right, 2 * up), textcoords="offset points", **corner)
-            box = name.get_window_extent()
-            if not box.count_overlaps(taken):
+    places = [(point.texts_per_second, point.accuracy) for point in points]
+    taken = [boxes([centre, centre]).padded(5) for centre in axes.transData.transform(places)]
+    leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0}
+    for point, place in zip(points, places, strict=True):
+        name = axes.annotate(visible(point.label), place, (0, 0), textcoords="offset points")
+        for distance, (right, up) in product(NAME_DISTANCES, ((1, 1), (1, -1), (-1, 1), (-1, -1), (0, 1), (0, -1))):
+            name.set(position=(distance * right, distance * up), va="bottom" if up > 0 else "top")
+            name.set(ha=("center", "left", "right")[right])
+            if not (box := name.get_window_extent().padded(1)).count_overlaps(taken):
                 taken.append(box)
+                if distance > NAME_DISTANCES[0]:
+                    axes.annotate("", place, name.get_position(), textcoords="offset points", arrowprops=leader)
                 break
+        else:
             name.remove()
 
 
@@ -112,7 +119,8 @@ def confusion_chart(scores: Scores) -> str:
             misses[place[pair.label], place[pair.predicted]] = pair.count
 
     svg, numbered = io.StringIO(), count <= MOST_NUMBERED_CLASSES
-    side = max(2.6, 0.42 * count if numbered else 0.125 * count, 0 if numbered else 8)
+    cell = max(0.42, 0.11 * len(str(max(hits.max(), misses.max())))) if numbered else 0.125
+    side = max(2.6 if numbered else 8, cell * count)
     with _drawing(svg, side, side) as axes:
         for counts, colours in ((hits, "Blues"), (misses, "Oranges")):
             most = max((hits + misses if numbered else counts).max(), 1)
@@ -121,7 +129,7 @@ def confusion_chart(scores: Scores) -> str:
                 ink = "white" if counts[row, column] > 0.45 * most else "black"
                 axes.text(column, row, counts[row, column], ha="center", va="center", color=ink, size=8)
         names, size = [visible(shortened(str(row.label), 28)) for row in classes], 9 if numbered else 6
-        axes.set_xticks(range(count), names, rotation=90 if count > 2 else 0, size=size)
+        axes.set_xticks(range(count), names, rotation=0 if count == 2 and max(map(len, names)) < 8 else 90, size=size)
         axes.set_yticks(range(count), names, size=size)
         axes.set(xlabel="Predicted", ylabel="True")
         if not numbered:

@@ -60,7 +60,7 @@ def _parts(label: str, separator: str, alone: set[str]) -> list[str]:
     return spellings.get(len(label), [label])
 
 
-def _evidence(labels: list[str], alone: set[str], separator: str) -> tuple[tuple[bool, int, int], Joined] | None:
+def _evidence(labels: list[str], alone: set[str], separator: str) -> tuple[tuple[int, ...], Joined] | None:
     is_ordinary = bool(_WITHIN_NAMES.fullmatch(separator))
     split = {label: _parts(label, separator, alone) for label in labels}
     singles = alone.union(parts[0] for parts in split.values() if len(parts) == 1)
@@ -87,4 +87,4 @@ def _evidence(labels: list[str], alone: set[str], separator: str) -> tuple[tuple
     )
     if not is_sure and len(of_singles) < (total if is_ordinary else 1):
         return None
-    return (is_sure, len(of_free), -len(uses)), Joined((of_singles or of_free)[0], separator, is_sure)
+    return (is_sure, len(of_free), -len(uses), bool(separator)), Joined((of_singles or of_free)[0], separator, is_sure)

@@ -38,7 +38,7 @@ def labels_within(value: Any) -> list[Any] | None:
     """
     if isinstance(value, Mapping):
         scores = {name: _score(score) for name, score in value.items() if score is not None}
-        if None not in scores.values() and not any(key in scores for key in _NAME_KEYS):
+        if None not in scores.values() and not any(type(value.get(key)) is str for key in _NAME_KEYS):
             return [name for name, score in scores.items() if score >= _LEAST_SCORE]  # type: ignore[operator]
         if len(value) == 1 and isinstance(inner := next(iter(value.values())), list):
             return labels_within(inner)

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ftcc_core.errors import DataError, OptionError
-from ftcc_core.support.atomic import atomic_write, descriptor_of
+from ftcc_core.model.container import MAGIC
+from ftcc_core.support.atomic import atomic_write, descriptor_of, starts_with
 from ftcc_core.support.wording import visible
 from ftcc_core.tables import text_formats
 from ftcc_core.tables.layout import Batch, Layout
@@ -110,6 +111,8 @@ def _destination(path: Path | None) -> Iterator[BinaryIO]:
         return
     if (suffix := plain_suffix(path)) in {*ARCHIVES, ".ods", ".xls", ".xlsb", ".xlsm"}:
         raise OptionError(f"Cannot write {suffix} files. End the name in .csv, .jsonl, .parquet, .xlsx or .csv.gz.")
+    if descriptor_of(path) is None and path.is_file() and starts_with(path, MAGIC):
+        raise OptionError(f"{path} is a model, and this output is a table. Choose another path.")
     with atomic_write(path) as file:
         if compression := COMPRESSIONS.get(path.suffix.lower()):
             import pyarrow
