@@ -66,3 +66,13 @@ def test_several_labels_a_text(tmp_path, tickets):
     found = evaluate(model, ["invoice refund", "parcel courier", ""], [["billing", "login"], ["new"], []])
     write_evaluation_report(tmp_path / "page.html", model, found)
     assert len(parsed(tmp_path / "page.html").css(".mistake")) == len(found.mistakes) >= 2
+
+
+def test_a_mistake_is_marked_against_its_true_label(tmp_path, tickets):
+    model, text = Classifier().fit(*tickets), "invoice refund payment password"
+    assert [label for label, _ in model.classify(text, top=3).top] == ["billing", "login", "shipping"]
+    write_evaluation_report(tmp_path / "page.html", model, evaluate(model, [text], ["shipping"]))
+    assert [node.text() for node in parsed(tmp_path / "page.html").css(".mistake span")] == [
+        "for billing",
+        "for shipping",
+    ]

@@ -29,11 +29,13 @@ class MarkedMistake(NamedTuple):
 
 
 def marked(model: Classifier, mistake: Mistake) -> MarkedMistake:
-    """The reasons of the member with the most weight. Of a long text, the part around its strongest span."""
+    """Why the answer beat the true label, to the weightiest member. A long text is cut around its strongest span."""
     text, true = mistake.text, label_list(mistake.label)
     wrong = [label for label in label_list(mistake.predicted) if label not in true]
     missed = [label for label in true if label not in label_list(mistake.predicted) and label in list(model.classes_)]
-    found = model.explain(text, next(iter(wrong + missed), None))
+    # With several labels a text, each competes with its own absence.
+    rival = missed[0] if wrong and missed and not model.multi_label_ else None
+    found = model.explain(text, next(iter(wrong + missed), None), rival)
     spans = max(found.members, key=lambda member: member.weight).spans
     spans = sorted(spans, key=lambda span: abs(span.bits))[-MOST_SPANS:]
 

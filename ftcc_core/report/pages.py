@@ -51,7 +51,7 @@ def write_evaluation_report(
     section = Section(_name(model), closer_look=_closer_look(model, evaluation, None))
     if listed := list(as_texts(texts)):
         speed = 1 / speed_of(Ours(model), listed, TIMING_SECONDS).seconds_a_text
-        low, high = results.wilson_interval(evaluation.accuracy, evaluation.n)
+        low, high = evaluation.accuracy_low, evaluation.accuracy_high
         section.chart = charts.speed_chart([charts.Point("1", speed, evaluation.accuracy, (high - low) / 2, False)])
         section.header = ["Model", "Accuracy", "95% interval", "Texts/s"]
         section.rows = [[_name(model), f"{evaluation.accuracy:.3f}", f"{low:.3f}–{high:.3f}", f"{speed:,.0f}"]]

@@ -37,7 +37,12 @@ def _own_cells(rows: Rows, name: str) -> Any:
 
 def _added_cells(values: Any) -> Any:
     if isinstance(values, np.ndarray):
-        return number_array(values).cast(STRING)
+        cells = number_array(values).cast(STRING)
+        # Arrow spells 1.0 as 1, and tiny numbers in its own way.
+        odd = (values == values.round()) | (abs(values) < 1e-4)
+        if values.dtype.kind != "f" or not odd.any():
+            return cells
+        return compute.replace_with_mask(cells, number_array(odd), string_array(all_spelled(values[odd].tolist())))
     try:
         strings = plain_strings(string_array(values))
     except TypeError:

@@ -59,8 +59,9 @@ def read_json(stream: Stream, reading: Reading) -> Iterator[Rows]:
         quickly = None if in_array else _whole_lines(stream)
         objects, typed, end = quickly or _whole_objects(stream, reading, in_array)
         if end and not in_array:
-            left_out += 0 if quickly else len(_BLANK_LINE.findall("\n" * at_line_start + stream.text[:end]))
-            at_line_start = stream.text[end - 1] == "\n"
+            used = "\n" if quickly else "\n" * at_line_start + stream.text[:end]
+            left_out += len(_BLANK_LINE.findall(used))
+            at_line_start = used.rstrip(" \t\r").endswith("\n")
         if objects:
             yield Rows(len(objects), _Columns(objects), objects=typed, uneven=True, left_out=left_out)
             left_out = 0
