@@ -48,7 +48,8 @@ def test_strange_texts_get_little_confidence_even_between_two_classes(members):
         "Привет, как дела сегодня",
         "Jupiter's moons were mapped by invoice",
     ]
-    assert model.decide(strange).confidence.max() < 0.2
+    confidence = model.decide(strange).confidence
+    assert confidence[:-1].max() < 0.01 and confidence[-1] < 0.4  # The last has one telling word.
     assert model.predict(strange, min_confidence=0.5).tolist() == [None] * 5
     model.set_params(min_confidence=0.5, fallback="triage")
     texts = [*strange, *make_texts(3, 1, TWO_TOPICS)[0]]

@@ -13,7 +13,6 @@ from ftcc_core import (
     Classifier,
     Description,
     FtccError,
-    FtccWarning,
     ModelError,
     PluginError,
     hookimpl,
@@ -54,15 +53,13 @@ def content(tickets):
     return Classifier(members, "majority", min_confidence={"login": 0.1}, fallback="triage").fit(*tickets).to_bytes()
 
 
-@pytest.mark.filterwarnings("ignore:.*gives other sizes")
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.ftcc")), ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_model_gives_its_recorded_answers(path):
     expected = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
     model = Classifier.load(path)
     answers = model.decide(expected["texts"])
     assert answers.labels == expected["labels"]
-    exact = all(member["plugin"] == "phrase" for member in model.info()["members"])  # Codecs' builds differ a little.
-    assert answers.confidence == pytest.approx(expected["confidence"], abs=1e-6 if exact else 0.1)
+    assert answers.confidence == pytest.approx(expected["confidence"], abs=1e-6)
 
 
 def test_saving_and_loading_changes_nothing(content, tmp_path):
@@ -106,7 +103,6 @@ def use_or_refuse(content):
     assert len(found.labels) == 3 and model.info() and model.explain(texts[0])
 
 
-@pytest.mark.filterwarnings("ignore:.*gives other sizes")
 @settings(max_examples=200)
 @given(st.data())
 def test_junk_behind_a_right_checksum_never_crashes(content, data):
@@ -141,14 +137,6 @@ class Deflate:
     def compress(self, data, dictionary):
         coder = zlib.compressobj(self.level, zdict=dictionary)
         return coder.compress(data) + coder.flush()
-
-
-def test_a_build_that_gives_other_sizes_is_detected(own_plugins, tickets):
-    register_plugin("mine", plugin := Deflate())
-    saved = Classifier("mine").fit(*tickets).to_bytes()
-    plugin.level = 0
-    with pytest.warns(FtccWarning, match="mine gives other sizes"):
-        Classifier.load(saved)
 
 
 def test_a_plugin_migrates_its_older_dictionaries(own_plugins, tickets):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ftcc_core.data.columns import text_column
 from ftcc_core.data.corpus import Corpus
 from ftcc_core.data.groups import group_texts, is_present, number_groups
 from ftcc_core.errors import DataError
@@ -48,8 +49,10 @@ def check_text(text: Any, place: str = "The text") -> None:
         raise DataError(f"{place} has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. Shorten it.")
 
 
-def as_texts(texts: Iterable[str]) -> tuple[str, ...]:
+def as_texts(texts: Iterable[str]) -> Sequence[str]:
     """A snapshot, so that the caller's list may change meanwhile."""
+    if (column := text_column(texts)) is not None:
+        return column
     held = tuple(_as_list(texts, "texts"))
     with suppress(TypeError):
         "".startswith(held, 1)  # The fastest check that all are strings. None can start past the end.
@@ -171,7 +174,7 @@ def as_corpus(
     texts: Iterable[str], labels: Iterable[Any], groups: Any = None, sample_weight: Any = None, times: Any = None
 ) -> Corpus:
     """Texts with a weight of 0 are left out."""
-    listed = as_texts(texts)
+    listed = tuple(as_texts(texts))
     entries, multi_label = as_labels(labels, len(listed))
     if not listed:
         raise DataError("There are no texts to train on.")

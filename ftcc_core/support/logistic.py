@@ -18,11 +18,6 @@ def sigmoid(scores: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(np.minimum(-scores, 700)))
 
 
-def brier_scores(scores: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """For each text, from its log-odds. On few texts their mean is less noisy than accuracy."""
-    return ((softmax(scores) - target) ** 2).sum(axis=1)
-
-
 def fit_logistic(
     features: np.ndarray,
     truth: np.ndarray,

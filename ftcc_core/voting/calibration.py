@@ -65,8 +65,9 @@ def fit_rule(
         rule = replace(rule, threshold=_fit_threshold(rule, best, probabilities, held.truth))
     if not tested:
         return rule
+    is_doubtful = novelty.is_doubtful(sizes[:, novelty_member], held.truth, blank, lengths, rule.profile)
     answers = probabilities, rule.novelty(sizes, lengths), lengths, held.truth, held.weights, ~corpus.held_is_repeat
-    calibration, offsets = fit_calibration(*answers, rule.profile)
+    calibration, offsets = fit_calibration(*answers, is_doubtful, rule.profile)
     return replace(rule, calibration=calibration, confidence_offsets=offsets)
 
 

@@ -1,7 +1,7 @@
 """The chance that an answer is right, allowing for texts that have no class.
 
-It is Platt scaling of the answer's log-odds less the text's novelty, with terms for the text's length and the chosen
-class. Unfamiliar texts are then capped, and outliers discounted.
+It is Platt scaling of the answer's log-odds less part of the text's novelty, with terms for its length and the chosen
+class. The lower ranks are then capped, and outliers discounted.
 """
 
 import numpy as np
@@ -10,13 +10,12 @@ from ftcc_core.native.kernels import step
 from ftcc_core.support.logistic import fit_logistic, sigmoid
 from ftcc_core.voting.constants import (
     CAP,
-    CAPPED_SHARE,
     CLASS_RIDGE,
     CONFIDENCE_RIDGE,
     ENOUGH_EVIDENCE,
     MOST_NOVELTY,
+    NOVELTY_WEIGHT,
     OUTLYING,
-    SURELY_FAMILIAR,
 )
 from ftcc_core.voting.novelty import DENSITY, LONGEST, MEDIAN, SHORTEST, Signs, novelty_of
 
@@ -24,6 +23,7 @@ from ftcc_core.voting.novelty import DENSITY, LONGEST, MEDIAN, SHORTEST, Signs, 
 SLOPE, LENGTH_SLOPE, CAPPED_BELOW, CALIBRATION_LENGTH = range(4)
 UNCALIBRATED = [1.0, 0.0, -1e3]
 LEAST_SLOPE, LEAST_ERROR = 0.1, 1e-9
+CAP_STEEPNESS = 10
 
 
 @step
@@ -32,17 +32,23 @@ def _exp(power: float) -> float:
 
 
 @step
+def _eighth_power(value: float) -> float:
+    fourth = (value * value) * (value * value)
+    return fourth * fourth
+
+
+@step
 def calibrated(
     probability: float, signs: Signs, length: int, offset: float, profile: np.ndarray, calibration: np.ndarray
 ) -> float:
     novelty = min(max(novelty_of(signs), -MOST_NOVELTY), MOST_NOVELTY)
-    rank = np.log((probability + LEAST_ERROR) / (1 - probability + LEAST_ERROR)) - novelty
+    rank = np.log((probability + LEAST_ERROR) / (1 - probability + LEAST_ERROR)) - NOVELTY_WEIGHT * novelty
     log_length = np.log(min(max(length, profile[SHORTEST]), profile[LONGEST]))
-    against = _exp(-offset - calibration[SLOPE] * rank - calibration[LENGTH_SLOPE] * log_length)
-    least_against = (1 / CAP - 1) / (1 + _exp(4 * (rank - novelty - calibration[CAPPED_BELOW]))) + LEAST_ERROR
-    # A smooth maximum of the two odds, so that capped answers keep their order.
-    against, least_against = against * against, least_against * least_against
-    against = np.sqrt(np.sqrt(against * against + least_against * least_against))
+    log_odds = offset + calibration[SLOPE] * rank + calibration[LENGTH_SLOPE] * log_length
+    capped = 1 / (1 + _exp(CAP_STEEPNESS * (log_odds - calibration[CAPPED_BELOW]) - 2.5))
+    # A smooth maximum of two odds against the answer, so that capped answers keep their order.
+    against = _exp(-log_odds) + LEAST_ERROR
+    against = np.sqrt(np.sqrt(np.sqrt(_eighth_power(against) + _eighth_power(capped * (1 / CAP - 1)))))
     lacking = max(
         1 - signs.bits / (min(length, profile[MEDIAN]) * profile[DENSITY] * ENOUGH_EVIDENCE + LEAST_ERROR), 0.0
     )
@@ -63,12 +69,13 @@ def fit_calibration(
     truth: np.ndarray,
     weights: np.ndarray,
     is_new: np.ndarray,
+    is_doubtful: np.ndarray,
     profile: list[float],
 ) -> tuple[list[float], list[float]]:
     """From held-out texts: the calibration, and each class's offset."""
     rows, best, classes = np.arange(len(truth)), probabilities.argmax(axis=1), truth.shape[1]
     top, right, novelty = probabilities[rows, best], truth[rows, best], novelty.clip(-MOST_NOVELTY, MOST_NOVELTY)
-    rank = np.log((top + LEAST_ERROR) / (1 - top + LEAST_ERROR)) - novelty
+    rank = np.log((top + LEAST_ERROR) / (1 - top + LEAST_ERROR)) - NOVELTY_WEIGHT * novelty
     # Classes with like ranks, such as those of one language, share a correction that each has too few texts to show.
     class_rank = (np.bincount(best, rank, classes) + 2 * rank.mean()) / (np.bincount(best, minlength=classes) + 2)
     extras = np.array([np.log(lengths.clip(profile[SHORTEST], profile[LONGEST])), class_rank[best]])
@@ -84,6 +91,7 @@ def fit_calibration(
         own -= (gradient / (np.bincount(best, weights * chances * (1 - chances), classes) + CLASS_RIDGE)).clip(-1, 1)
     length_slope, class_slope = slopes = fitted[2:] / spreads
     offsets = fitted[1] - (slopes * means).sum() + class_slope * class_rank + own
-    familiar = (rank - novelty)[is_new]
-    capped_below = min(np.quantile(familiar, CAPPED_SHARE), SURELY_FAMILIAR) if len(familiar) else 0.0
+    log_odds = (scores + own[best])[is_new]
+    is_low = is_doubtful[is_new] | (sigmoid(log_odds) < CAP)
+    capped_below = np.quantile(log_odds, is_low.mean()) if is_low.any() else UNCALIBRATED[CAPPED_BELOW]
     return [float(fitted[0]), float(length_slope), float(capped_below)], offsets.round(3).tolist()

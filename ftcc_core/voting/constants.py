@@ -9,16 +9,16 @@ FEWEST_FOR_TAILS = 100
 THRESHOLD_RIDGE = 0.03
 
 # In the novelty score, a standard deviation of compression counts this much beside one of evidence.
-COMPRESSION_WEIGHT = 0.2
+COMPRESSION_WEIGHT = 0.1
 # Floors, so that where training texts are all alike, a slightly different one is not novel. The second is a share.
 LEAST_SPREAD, LEAST_EVIDENCE_SPREAD = 0.04, 0.35
-# Confidence ranks answers by their log-odds less their novelty, which counts up to this much either way.
-MOST_NOVELTY = 2.5
+# Confidence ranks answers by their log-odds less this share of their novelty, up to a bound either way.
+NOVELTY_WEIGHT, MOST_NOVELTY = 0.5, 2.5
 # Strengths of the priors of the confidence's coefficients, and of each class's own offset.
 CONFIDENCE_RIDGE, CLASS_RIDGE = 15.0, 6.0
-# Texts that have no class resemble the least familiar held-out ones. So this share of new texts is capped, unless
-# their log-odds, less twice their novelty, pass SURELY_FAMILIAR.
-CAPPED_SHARE, CAP, SURELY_FAMILIAR = 0.38, 0.88, 6.0
+# Answers get at most CAP unless they rank above the held-out texts that could pass for texts of no class. Those have
+# less than DECOY_MARGIN times the evidence that a wrong class gets in the top DECOY_SHARE of the texts.
+CAP, DECOY_SHARE, DECOY_MARGIN, MOST_DOUBTFUL = 0.89, 0.05, 1.6, 0.4
 # A text is an outlier, and half trusted, if it compresses this many standard deviations worse than held-out texts and
 # has no evidence. It takes ever more as its evidence nears this share of the usual, as a quoting reply's does.
 OUTLYING, ENOUGH_EVIDENCE = 2.0, 0.6

@@ -11,8 +11,11 @@ import numpy as np
 from ftcc_core.native.kernels import kernel, step
 from ftcc_core.voting.constants import (
     COMPRESSION_WEIGHT,
+    DECOY_MARGIN,
+    DECOY_SHARE,
     LEAST_EVIDENCE_SPREAD,
     LEAST_SPREAD,
+    MOST_DOUBTFUL,
     OUTER_SHARE,
     SCANT_EVIDENCE,
 )
@@ -99,6 +102,22 @@ def fit_profile(sizes: np.ndarray, blank: list[float], lengths: np.ndarray) -> l
     profile[EVIDENCE:LONGEST] = evidence.mean(), 1 / max(evidence.std(), LEAST_EVIDENCE_SPREAD * evidence.mean(), 1e-3)
     profile[DENSITY] = max(float(np.median(bits / np.minimum(lengths, profile[MEDIAN]))), 1e-6)
     return [*map(float, profile)]
+
+
+def is_doubtful(
+    sizes: np.ndarray, truth: np.ndarray, blank: list[float], lengths: np.ndarray, profile: list[float]
+) -> np.ndarray:
+    """Which held-out texts have no more evidence than a text of no class could.
+
+    A text with its true classes hidden stands in for such a text.
+    """
+    hidden, gaps = np.zeros(sizes.shape, bool), sizes - blank
+    hidden[:, : truth.shape[1]] = truth
+    others = np.where(hidden, 0, gaps).sum(axis=1, keepdims=True) / np.maximum((~hidden).sum(axis=1, keepdims=True), 1)
+    evidence, decoys = (
+        measure(each, blank, lengths, profile)[2] for each in (sizes, np.where(hidden, others + blank, sizes))
+    )
+    return evidence < min(DECOY_MARGIN * np.quantile(decoys, 1 - DECOY_SHARE), np.quantile(evidence, MOST_DOUBTFUL))
 
 
 def is_sane(profile: list[float]) -> bool:
