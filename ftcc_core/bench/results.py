@@ -15,7 +15,6 @@ from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.errors import OptionError
 from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability, score, share_interval
-from ftcc_core.evaluation.metrics import wilson_interval as wilson_interval
 from ftcc_core.support.atomic import atomic_write
 from ftcc_core.support.wording import visible
 from ftcc_core.tables.write import format_by_name, write_records

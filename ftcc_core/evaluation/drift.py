@@ -80,10 +80,20 @@ class _Sample(NamedTuple):
     shares: np.ndarray
 
 
+class _Measured(NamedTuple):
+    """A sample's summary, and an item for each of its texts."""
+
+    summary: _Sample
+    novelty: np.ndarray
+    confidence: np.ndarray
+    answers: list[Any]
+    units: np.ndarray
+
+
 def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | None = None, top: int = 10) -> Drift:
     """Sets `texts` beside those that were held out in training, or beside `reference`: texts that the model fits."""
     texts = as_texts(texts)
-    usual = _held_out(model) if reference is None else _measured(model, as_texts(reference))[0]
+    usual = _held_out(model) if reference is None else _measured(model, as_texts(reference)).summary
     now, novelty, confidence, answers, units = _measured(model, texts)
     lengths = np.array([*map(len, texts)])
 
@@ -143,10 +153,7 @@ def _held_out(model: "Classifier") -> _Sample:
     return _Sample(count, novelty, confidence, held_out["length"], shares / shares.sum())
 
 
-def _measured(
-    model: "Classifier", texts: Sequence[str]
-) -> tuple[_Sample, np.ndarray, np.ndarray, list[Any], np.ndarray]:
-    """With each text's novelty, confidence, answer and sampling unit."""
+def _measured(model: "Classifier", texts: Sequence[str]) -> _Measured:
     if not texts:
         raise DataError("There are no texts to look for drift in.")
     novelty, answers = model.novelty(texts), model.decide(texts, int(model.multi_label_), min_confidence=0)
@@ -158,7 +165,7 @@ def _measured(
     lengths = np.quantile([*map(len, texts)], [constants.ODD_LENGTH[0] / 2, 1 - constants.ODD_LENGTH[0] / 2]).tolist()
     quantiles = np.quantile([novelty, answers.confidence], QUANTILES, axis=1)
     sample = _Sample(independent, quantiles[:, 0], quantiles[:, 1], lengths, shares)
-    return sample, novelty, answers.confidence, answers.labels, units
+    return _Measured(sample, novelty, answers.confidence, answers.labels, units)
 
 
 def _quantile(values: np.ndarray, level: float, outwards: int) -> float:
