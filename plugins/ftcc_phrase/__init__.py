@@ -3,6 +3,7 @@
 Each hook imports what it needs, so that listing plugins loads no numba and predicting loads no trainer.
 """
 
+import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -15,21 +16,20 @@ if TYPE_CHECKING:
     from ftcc_phrase.coder import Coder
 
 CLASS_BYTES = 2
+
+
+def _chosen(name: str, kind: type, meaning: str, low: float, high: float) -> Option:
+    """An option that training chooses unless it is given."""
+    return Option(name, kind, "auto", meaning, low, high, ("auto",))
+
+
 OPTIONS = [
-    Option(
-        "cost",
-        float,
-        "auto",
-        "How closely to fit the training texts. Lower suits noisy labels.",
-        0.001,
-        1000,
-        ("auto",),
-    ),
-    Option("passes", int, "auto", "Passes over the training texts.", 1, 100, ("auto",)),
-    Option("pairs", float, 0.9, "How much word pairs count beside words; 0 leaves them out.", 0, 10),
-    Option("grams", float, 0.5, "How much runs of letters count beside words; 0 leaves them out.", 0, 10),
+    _chosen("cost", float, "How closely to fit the training texts. Lower suits noisy labels.", 0.001, 1000),
+    _chosen("passes", int, "Passes over the training texts.", 1, 100),
+    _chosen("pairs", float, "How much word pairs count beside words; 0 leaves them out.", 0, 10),
+    _chosen("grams", float, "How much runs of letters count beside words; 0 leaves them out.", 0, 10),
+    _chosen("focus", float, "How strongly to favour phrases that gather in few classes.", 0, 2),
     Option("opening", float, 1.5, "How much more a text's first words count; 0 treats all alike.", 0, 8),
-    Option("focus", float, 0.5, "How strongly to favour phrases that gather in few classes.", 0, 2),
     Option("entries", int, None, "Keep only this many of the most telling words, pairs and runs.", 1, 10_000_000),
 ]
 
@@ -77,6 +77,18 @@ def prepare_phrases(dictionary: bytes) -> Callable[[str], Phrases]:
     from ftcc_phrase.scorer import Scorer
 
     return Scorer(Dictionary.from_bytes(dictionary)).phrases
+
+
+@hookimpl
+def summarize(dictionary: bytes) -> dict[str, Any]:
+    from ftcc_phrase.dictionary import Dictionary
+
+    opened = Dictionary.from_bytes(dictionary)
+    if not opened.chosen:  # Format 1 chose nothing.
+        return {}
+    reading = opened.reading
+    flags = {name: True for name in ("cased", "leading_digits", "word_lengths") if getattr(reading, name)}
+    return {**json.loads(opened.chosen), "gram_lengths": list(reading.grams), **flags}
 
 
 @hookimpl

@@ -24,11 +24,14 @@ LAST_RATE = 0.3
 # Training ends when a pass would change the dual variables by less than this share of their squared norm.
 TOLERANCE = 0.2
 
-# The costs that are tried in turn, and the one that few texts stay near.
-COSTS = (0.13, 0.4, 1.3, 4.0, 13.0)
-USUAL_COST = 1.3
-# Held-out loss charged for a cost, times its squared log ratio to the usual one.
-COST_PRIOR = 0.4
+# Where the search for settings starts, and how far one step moves each.
+USUAL_COST, COST_STEP = 1.3, 3.2
+USUAL = {"pairs": 0.8, "grams": 0.55, "focus": 0.5}
+SCALE_STEP, FOCUS_STEP = 1.3, 0.15
+# The costs that are tried in turn, as steps from the usual one.
+COST_STEPS = (-2, -1, 0, 1, 2)
+# Held-out loss charged for a setting, times its squared steps from the usual value. It keeps few texts near that value.
+STEP_PENALTY = 0.5
 # The path ends at the first cost that removes less than this share of the held-out loss.
 LEAST_GAIN = 0.02
 

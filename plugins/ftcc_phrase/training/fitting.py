@@ -1,19 +1,22 @@
 """Trains a dictionary for all classes together."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ftcc_core import LabelMatrix, Options
-from ftcc_phrase.building import Builder
+from ftcc_core import LabelMatrix, Options, largest_within
 from ftcc_phrase.features import find_features
+from ftcc_phrase.training.building import Builder
 from ftcc_phrase.training.learner import Learner
 
 LEVELS = 80
 # Under a budget, more entries are worth more than finer savings.
 BUDGET_LEVELS = 32
 FEWEST_ENTRIES = 32
+# A first guess at an entry's share of a compressed dictionary.
+ENTRY_BYTES = 5
 
 
 def train(
@@ -30,28 +33,17 @@ def train(
     if "learner" not in scratch:
         features = find_features(texts, options["opening"], groups, labels)
         scratch["learner"] = Learner(features, labels, weights, options)
-    features = scratch["learner"].features
-    seen, scales, weights, _ = scratch["learner"].learn(rows, rows[:0] if held is None else held)
-    builder, opening = Builder(features, seen, scales, weights, labels.classes), options["opening"]
-    whole = builder.dictionary(options["entries"], LEVELS, opening)
+    learner, opening, entries = scratch["learner"], options["opening"], options["entries"]
+    learned = learner.learn(rows, rows[:0] if held is None else held)
+    builder = Builder(learner.features, learned.seen, learned.scales, learned.weights, labels.classes)
+    chosen = json.dumps({name: round(value, 3) for name, value in learned.chosen.items()}, separators=(",", ":"))
+    whole = builder.dictionary(entries, LEVELS, opening, chosen.encode())
     content = whole.to_bytes(deflate=max_bytes is not None)
     if max_bytes is None or len(content) <= max_bytes:
         return content
-    most = min(len(whole.keys), options["entries"] or len(whole.keys))
-    return _fitted(lambda entries: builder.dictionary(entries, BUDGET_LEVELS, opening).to_bytes(True), most, max_bytes)
 
+    def cut_to(entries: int) -> bytes:
+        return builder.dictionary(entries, BUDGET_LEVELS, opening, chosen.encode()).to_bytes(deflate=True)
 
-def _fitted(build: Callable[[int], bytes], most: int, max_bytes: int) -> bytes:
-    """About the largest dictionary that fits, or else the smallest. Length is nearly in proportion to entries."""
-    fewest = min(FEWEST_ENTRIES, most)
-    best, entries = build(fewest), min(most, max_bytes // 5)
-    for _ in range(8):
-        if entries <= fewest or len(best) > 0.98 * max_bytes:
-            break
-        content = build(entries)
-        if len(content) <= max_bytes:
-            best, fewest = content, entries
-        else:
-            most = entries - 1
-        entries = min(most, int(entries * 0.99 * max_bytes / len(content)))
-    return best
+    most = min(len(whole.keys), entries or len(whole.keys))
+    return largest_within(max_bytes, cut_to, len, max_bytes // ENTRY_BYTES, least=min(FEWEST_ENTRIES, most), most=most)

@@ -6,7 +6,7 @@ from ftcc_phrase.features import Features
 from ftcc_phrase.machine import FLOAT_LANES
 from ftcc_phrase.training import constants
 from ftcc_phrase.training.examples import CLASS_BITS
-from ftcc_phrase.weights import Weights
+from ftcc_phrase.training.weights import Weights
 
 CACHE_LINE = 64
 # Bounds the memory of the dense rows.

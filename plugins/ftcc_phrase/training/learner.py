@@ -1,19 +1,23 @@
 """Fits the linear model on each set of rows that one `fit` asks for."""
 
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
 import numpy as np
 
 from ftcc_core import LabelMatrix, Options
-from ftcc_phrase.features import FAMILY_SCALES, Features
-from ftcc_phrase.training import constants, layout, path, scales
-from ftcc_phrase.training.examples import DistinctTexts
+from ftcc_phrase.features import Features
+from ftcc_phrase.training import constants, layout, search
+from ftcc_phrase.training.counts import count_features
+from ftcc_phrase.training.examples import DistinctTexts, Examples
+from ftcc_phrase.training.scales import Scaler, stepped, trust
 from ftcc_phrase.training.solver import Solver, start_duals
-from ftcc_phrase.weights import Weights
+from ftcc_phrase.training.weights import Weights
 
 AUTO = "auto"
 MOST_PASSES = 20
+# The cost is chosen on a sample of this many texts, which bounds the time of the search.
+MOST_ON_PATH = 50_000
 
 
 class Learned(NamedTuple):
@@ -24,45 +28,68 @@ class Learned(NamedTuple):
 
 
 class Learner:
-    """Trials choose the cost. The last training goes on from the last trial, at the trials' mean cost."""
+    """Each trial chooses the settings that are `auto`. The last training goes on from the last trial, at their mean."""
 
     def __init__(self, features: Features, labels: LabelMatrix, weights: np.ndarray | None, options: Options) -> None:
         self.features, self._labels, self._options = features, labels, options
         self._texts = DistinctTexts(features.prints, labels, weights)
-        self._costs: list[float] = []
+        self._free = [name for name in constants.USUAL if options[name] == AUTO]
+        self._start = {name: usual if name in self._free else options[name] for name, usual in constants.USUAL.items()}
+        self._trials: list[tuple[float, dict[str, float]]] = []
         self._solver: Solver | None = None
 
     def learn(self, rows: np.ndarray, held: np.ndarray) -> Learned:
-        features, labels, options = self.features, self._labels, self._options
-        examples, tested = self._texts.examples(rows), self._texts.examples(np.setdiff1d(held, rows))
-        texts = np.flatnonzero(examples.copies)
-        if len(rows) < len(features.prints) or self._solver is None:  # A trial starts afresh, or its texts would leak.
-            self._solver, known = None, np.zeros(len(examples.copies), bool)
-            duals, weights = start_duals(self._texts), layout.dense_weights(features, labels.classes)
-        else:
-            duals, weights, known = self._solver.duals, self._solver.weights, self._solver.examples.copies > 0
-        counts = scales.count(features, examples, labels.classes, weights.rows)
-        by_family = np.array([1, *[options["pairs"]] * 2, *[options["grams"]] * 2, FAMILY_SCALES[-1]], np.float32)
-        scale = scales.feature_scales(features, counts, by_family, options["focus"], labels.multi_label)
-        weights = layout.with_links(weights, counts.links, scale**2 * scales.trust(counts.seen))
-        self._solver = solver = Solver(features, examples, labels, duals, weights)
-
-        if options["cost"] == AUTO and len(tested.classes) and labels.classes > 1:
-            self._costs.append(cost := path.climb(solver, texts, tested, scale**2))
-            passes = 0 if options["passes"] == AUTO else self._converge(solver, texts, cost)
-        else:
-            cost = geometric_mean(self._costs or [constants.USUAL_COST]) if options["cost"] == AUTO else options["cost"]
-            if known.any():
-                solver.run(texts[~known[texts]], cost)
-            passes = self._converge(solver, texts, cost)
+        tested = search.HeldOut(self._texts.examples(np.setdiff1d(held, rows)))
+        if len(rows) < len(self.features.prints):  # A trial starts afresh, or its held-out texts would leak in.
+            self._solver = None
+        learned = self._trial(rows, tested) if len(tested.texts) else self._last(rows)
         if not len(held):  # A size budget may ask for the whole fit again.
-            self._solver, self._costs = None, []
-        return Learned(counts.seen, scale, weights, {"cost": round(cost, 3), "passes": passes})
+            self._solver, self._trials = None, []
+        return learned
+
+    def _trial(self, rows: np.ndarray, held: search.HeldOut) -> Learned:
+        examples = self._texts.examples(rows)
+        solver, scaler, scales = self._start_solver(examples, self._start)
+        texts, cost, passes = np.flatnonzero(examples.copies), self._options["cost"], 1
+        if cost == AUTO:
+            cost, scores = search.choose_cost(solver, texts[:MOST_ON_PATH], held, scales**2)
+        if self._options["cost"] != AUTO or self._options["passes"] != AUTO or len(texts) > MOST_ON_PATH:
+            passes = self._converge(solver, texts, cost)
+            scores = solver.scores(held.texts, scales**2)
+        steps = search.choose_steps(solver, held, scores, scaler, self._start, self._free)
+        self._trials.append((cost, steps))
+        scales = scaler(settings := stepped(self._start, steps))
+        chosen = {"cost": cost, "passes": passes, **settings}
+        return Learned(scaler.seen, scales, solver.weights._replace(factors=scales**2), chosen)
+
+    def _last(self, rows: np.ndarray) -> Learned:
+        costs, steps = zip(*self._trials or [(constants.USUAL_COST, dict.fromkeys(self._free, 0.0))], strict=True)
+        cost = geometric_mean(costs) if self._options["cost"] == AUTO else self._options["cost"]
+        settings = stepped(self._start, {name: fmean(trial[name] for trial in steps) for name in self._free})
+        examples = self._texts.examples(rows)
+        texts = np.flatnonzero(examples.copies)
+        new = texts[self._solver.examples.copies[texts] == 0] if self._solver else texts[:0]
+        solver, scaler, scales = self._start_solver(examples, settings)
+        solver.run(new, cost)  # The texts that were held out catch up.
+        chosen = {"cost": cost, "passes": self._converge(solver, texts, cost), **settings}
+        return Learned(scaler.seen, scales, solver.weights._replace(factors=scales**2), chosen)
+
+    def _start_solver(self, examples: Examples, settings: dict[str, float]) -> tuple[Solver, Scaler, np.ndarray]:
+        """With the dual variables and weights of the solver before it, if there is one."""
+        features, labels, before = self.features, self._labels, self._solver
+        duals = before.duals if before else start_duals(self._texts)
+        weights = before.weights if before else layout.dense_weights(features, labels.classes)
+        counts = count_features(features, examples, labels.classes, weights.rows)
+        scaler = Scaler(features, counts, labels.multi_label)
+        scales = scaler(settings)
+        weights = layout.with_links(weights, counts.links, scales**2 * trust(counts.seen))
+        self._solver = Solver(features, examples, labels, duals, weights)
+        return self._solver, scaler, scales
 
     def _converge(self, solver: Solver, texts: np.ndarray, cost: float) -> int:
         """Returns the number of passes."""
         given = self._options["passes"]
-        most = MOST_PASSES if given == AUTO else given
+        most: int = MOST_PASSES if given == AUTO else given
         for passes in range(1, most + 1):
             if solver.run(texts, cost) < constants.TOLERANCE and given == AUTO:
                 return passes

@@ -1,91 +1,22 @@
-"""How much each feature counts, and in which classes it may have a weight."""
+"""How much each feature counts."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
-from numpy import uint64
 
-from ftcc_core import kernel
-from ftcc_phrase.dictionary import WORD
-from ftcc_phrase.features import Bags, Features
-from ftcc_phrase.tokens import ONE, ZERO
+from ftcc_phrase.dictionary import GRAM, PAIR, WORD
+from ftcc_phrase.features import SHAPES, Features
 from ftcc_phrase.training import constants
-from ftcc_phrase.training.examples import CLASS_BITS, Examples
+from ftcc_phrase.training.counts import Counts
+
+# The values of `pairs`, `grams` and `focus`.
+Settings = Mapping[str, float]
 
 
-class Counts(NamedTuple):
-    """What the training texts say of each feature."""
-
-    seen: np.ndarray
-    """Its number of texts."""
-    divergence: np.ndarray
-    """The KL divergence of its spread over the classes from that of all features, times `seen`."""
-    links: np.ndarray
-    """Each (feature, class) that occurs, in order, for the features that have no dense row."""
-    texts: float
-    entropy: float
-    """Of the classes."""
-
-
-@kernel(_nrt=False)
-def _count(bags: Bags, by_class: tuple, room: tuple, sums: np.ndarray, dense: int, links: np.ndarray) -> int:
-    """Class by class, so that no table is features × classes. An n-gram's count is the sum of its words'.
-
-    `sums` gets each feature's texts, and its Σ n·log(n / the class's share). `links` gets each (feature, class)
-    that occurs, for features from `dense` on; returns their number.
-    """
-    (bounds, rows, copies, surprises), (counts, found), linked = by_class, room, 0
-    for c in range(len(surprises)):
-        listed = ZERO
-        for member in range(bounds[c], bounds[c + 1]):
-            for at in range(uint64(bags.bounds[rows[member]]), uint64(bags.bounds[rows[member] + 1])):
-                found[listed] = feature = bags.features[at]
-                listed += uint64(counts[feature] == 0)
-                counts[feature] += copies[member]
-        for place in range(listed):
-            word = found[place]
-            for at in range(uint64(bags.gram_bounds[word]), uint64(bags.gram_bounds[word + ONE])):
-                found[listed] = gram = bags.grams[at]
-                listed += uint64(counts[gram] == 0)
-                counts[gram] += counts[word]
-        for place in range(listed):
-            feature = found[place]
-            count, counts[feature] = np.float32(counts[feature]), 0
-            sums[feature, 0] += count
-            sums[feature, 1] += count * (surprises[c] + (np.log(count) if count > 1 else 0))
-            if feature >= dense:
-                if linked < len(links):
-                    links[linked] = uint64(feature - dense) << uint64(CLASS_BITS) | uint64(c)
-                linked += 1
-    return linked
-
-
-def _by_class(examples: Examples, classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The class, row and copies of each (text, class), by class. Texts with no label count as the reference class."""
-    counts = np.diff(examples.bounds)
-    owners, bare = np.repeat(np.arange(len(counts)), counts), np.flatnonzero((counts == 0) & (examples.copies > 0))
-    owned = np.append(examples.classes, np.full(len(bare), classes - 1, np.uint16))
-    copies = np.append(examples.copies[owners] * examples.shares, examples.copies[bare]).round().clip(1)
-    order = np.argsort(owned, kind="stable")
-    return owned[order], examples.rows[np.append(owners, bare)[order]], copies[order].astype(np.uint32)
-
-
-def count(features: Features, examples: Examples, classes: int, dense: int) -> Counts:
-    owned, rows, copies = _by_class(examples, classes)
-    # A class's share is of all features, not of texts, or every common word would seem to favour wordy classes.
-    masses = np.bincount(owned, np.diff(features.bags.bounds)[rows] * copies, classes)
-    bounds = np.searchsorted(owned, np.arange(classes + 1))
-    by_class, total = (bounds, rows, copies, np.log(masses.sum() / np.maximum(masses, 1))), len(features.kinds)
-    room = np.zeros(total, np.uint32), np.empty(total + 1, np.uint32)
-    sums, links = np.zeros((total, 2)), np.empty(0, np.uint64)
-    if linked := _count(features.bags, by_class, room, sums, dense, links):
-        links = np.empty(linked, np.uint64)
-        _count(features.bags, by_class, room, np.zeros_like(sums), dense, links)
-        links.sort()
-    seen, texts = sums[:, 0].astype(np.float32), float(copies.sum())
-    divergence = np.maximum(sums[:, 1].astype(np.float32) - seen * np.log(np.maximum(seen, 1)), 0)
-    shares = np.bincount(owned, copies) / texts
-    return Counts(seen, divergence, links, texts, -float(shares[shares > 0] @ np.log(shares[shares > 0])))
+def stepped(settings: Settings, steps: Mapping[str, float]) -> dict[str, float]:
+    """A step multiplies a scale, and adds to `focus`, which is a power."""
+    moved = {name: settings[name] * constants.SCALE_STEP ** steps.get(name, 0) for name in ("pairs", "grams")}
+    return moved | {"focus": settings["focus"] + constants.FOCUS_STEP * steps.get("focus", 0)}
 
 
 def trust(seen: np.ndarray) -> np.ndarray:
@@ -98,16 +29,23 @@ def trust(seen: np.ndarray) -> np.ndarray:
     return (seen - constants.OWN_SHARE) / (seen + 0.5)
 
 
-def feature_scales(
-    features: Features, counts: Counts, by_family: np.ndarray, focus: float, multi_label: bool
-) -> np.ndarray:
-    seen = counts.seen
-    idf = 1 + np.maximum(np.float32(np.log(counts.texts)) - np.log(np.maximum(seen, 1)), 0)
-    divergence = counts.divergence / (seen + constants.DIVERGENCE_PRIOR)
-    divergence += constants.DIVERGENCE_FLOOR * max(counts.entropy, 0.1)
-    scales = idf**constants.IDF_POWER * divergence**focus * by_family[features.families] * ~features.is_secret
-    scales *= features.bursts**constants.BURST_POWER
-    scales *= seen > (features.kinds != WORD)
-    usual_norm = np.sqrt((seen * scales**2).sum(dtype=np.float64) / counts.texts)
-    scales[0] = usual_norm * (constants.MULTI_LABEL_START_SHARE if multi_label else constants.START_SHARE) or 1
-    return np.asarray(scales, np.float32)
+class Scaler:
+    """Gives the features' scales under any settings. The usual text's norm is always 1."""
+
+    def __init__(self, features: Features, counts: Counts, multi_label: bool) -> None:
+        self.seen = seen = counts.seen
+        self._shares, self._kinds = seen / np.float32(counts.texts), features.kinds * (features.families != SHAPES)
+        self._start = constants.MULTI_LABEL_START_SHARE if multi_label else constants.START_SHARE
+        idf = 1 + np.maximum(np.float32(np.log(counts.texts)) - np.log(np.maximum(seen, 1)), 0)
+        self._fixed = np.exp(constants.IDF_POWER * np.log(idf) + constants.BURST_POWER * np.log(features.bursts))
+        self._fixed *= (seen > (features.kinds != WORD)) & ~features.is_secret  # A pair or n-gram needs two texts.
+        divergence = counts.divergence / (seen + constants.DIVERGENCE_PRIOR)
+        self._log_divergence = np.log(divergence + constants.DIVERGENCE_FLOOR * max(counts.entropy, 0.1))
+
+    def __call__(self, settings: Settings) -> np.ndarray:
+        by_kind = np.ones(3, np.float32)
+        by_kind[[PAIR, GRAM]] = settings["pairs"], settings["grams"]
+        scales: np.ndarray = self._fixed * np.exp(settings["focus"] * self._log_divergence) * by_kind.take(self._kinds)
+        scales /= float(np.sqrt((self._shares * scales**2).sum(dtype=np.float64))) or 1
+        scales[0] = self._start
+        return scales

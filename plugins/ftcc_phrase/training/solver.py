@@ -15,7 +15,7 @@ from ftcc_phrase.machine import FLOAT_LANES, WHOLE_LANES, add_scaled, lanes_of, 
 from ftcc_phrase.tokens import ONE, ZERO
 from ftcc_phrase.training import constants
 from ftcc_phrase.training.examples import DistinctTexts, Examples
-from ftcc_phrase.weights import Weights, add_up
+from ftcc_phrase.training.weights import Weights, add_up, clear
 
 LOWEST = float32(-1e30)
 NEWTON_STEPS, NEWTON_TOLERANCE = 20, 1e-3
@@ -170,6 +170,7 @@ def _visit(
         count = _expand(bags, problem.rows[text], room.features, room.amounts, room.owners)
         if not problem.norms[text]:
             problem.norms[text] = _norm(room.features, room.amounts, count, weights.factors, room.sums)
+        clear(scores, weights)
         dense, norm = add_up(room.features, room.amounts, count, weights, scores), problem.norms[text]
         if len(table):
             for c in range(uint64(table.shape[1])):

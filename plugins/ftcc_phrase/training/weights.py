@@ -29,8 +29,14 @@ class Weights(NamedTuple):
 
 
 @step
+def clear(scores: np.ndarray, weights: Weights) -> None:
+    for first in range(0, weights.stride, FLOAT_LANES):
+        store(scores, first, lanes_of(float32(0)))
+
+
+@step
 def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: Weights, scores: np.ndarray) -> uint64:
-    """Each class's sum of amounts × weights. Returns how many features are dense, having moved them to the front."""
+    """Adds amounts × weights to `scores`. Returns how many features are dense, having moved them to the front."""
     dense = count
     if len(weights.bounds) > 1:
         dense = ZERO
@@ -39,8 +45,6 @@ def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: We
             features[at], amounts[at] = features[dense], amounts[dense]
             features[dense], amounts[dense] = feature, amount
             dense += uint64(feature < weights.rows)
-    for first in range(0, weights.stride, FLOAT_LANES):
-        store(scores, first, lanes_of(float32(0)))
     start = ZERO
     while start < dense:
         end = start + uint64(ROWS_TOGETHER)

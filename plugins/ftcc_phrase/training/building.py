@@ -1,9 +1,8 @@
-"""Turns trained weights into a dictionary: folds, ranks, prunes and rounds them."""
+"""Turns trained weights into a dictionary: ranks the symbols, prunes them and puts them in order."""
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32
 
-from ftcc_core import kernel, step
 from ftcc_phrase import constants
 from ftcc_phrase.dictionary import (
     BASE_STEP,
@@ -11,91 +10,20 @@ from ftcc_phrase.dictionary import (
     KIND_SHIFT,
     LEVEL_SHIFT,
     MOST_UNIT,
-    PAIR,
     SPARSE_WIDTH,
     START,
     SYMBOL_BITS,
     WORD,
     Dictionary,
 )
-from ftcc_phrase.features import Bags, Features
-from ftcc_phrase.machine import FLOAT_LANES
-from ftcc_phrase.tokens import EMPHASIS_UNIT, ONE
-from ftcc_phrase.training.scales import trust
-from ftcc_phrase.weights import Weights, add_up
+from ftcc_phrase.features import Features
+from ftcc_phrase.tokens import EMPHASIS_UNIT
+from ftcc_phrase.training.rows import Rows
+from ftcc_phrase.training.weights import Weights
 
 DENSE_CELLS = 12_000_000
 MOST_ENTRIES = 1_000_000
 BITS_A_WEIGHT = 0.5
-
-
-@step
-def _fold(feature: uint64, parents: np.ndarray, bags: Bags, weights: Weights, room: tuple) -> None:
-    """A word's row takes in its n-grams', and a pair's its second part's, so that a token costs one row."""
-    features, amounts, row, boosts = room
-    features[0], word, count = feature, feature, ONE
-    while parents[word] != word:
-        features[count] = word = uint64(parents[word])
-        count += ONE
-    for link in range(uint64(bags.gram_bounds[word]), uint64(bags.gram_bounds[word + ONE])):
-        features[count] = bags.grams[link]
-        count += ONE
-    for at in range(count):
-        amounts[at] = boosts[features[at]]
-    add_up(features, amounts, count, weights, row)
-
-
-@kernel(_nrt=False)
-def _measure(
-    parents: np.ndarray, bags: Bags, weights: Weights, room: tuple, energies: np.ndarray, peaks: np.ndarray
-) -> None:
-    row = room[2]
-    for feature in range(len(peaks)):
-        _fold(uint64(feature), parents, bags, weights, room)
-        energy = other_energy = peak = other_peak = float32(0)  # Two of each in turn, so neither waits.
-        for c in range(weights.stride):
-            energy, other_energy = other_energy, energy + row[c] * row[c]
-            peak, other_peak = other_peak, max(peak, abs(row[c]))
-        energies[feature], peaks[feature] = energy + other_energy, max(peak, other_peak)
-
-
-@step
-def _rounded(weight: float32, factor: float32) -> float32:
-    return min(max(np.rint(weight * factor), float32(-127)), float32(127))
-
-
-@step
-def _round_all(row: np.ndarray, factor: float32, savings: np.ndarray) -> None:
-    for c in range(len(savings)):
-        savings[c] = np.int32(_rounded(row[c], factor))
-
-
-@step
-def _keep_largest(row: np.ndarray, factor: float32, classes: np.ndarray, savings: np.ndarray) -> None:
-    """Fills a sparse row with the classes whose savings are farthest from 0, by an insertion sort."""
-    least = float32(0.5) / factor
-    for c in range(len(row)):
-        if abs(row[c]) > least:
-            slot, saving = SPARSE_WIDTH - 1, _rounded(row[c], factor)
-            while slot and abs(savings[slot - 1]) < abs(saving):
-                classes[slot], savings[slot] = classes[slot - 1], savings[slot - 1]
-                slot -= 1
-            classes[slot], savings[slot] = c, saving
-            least = (abs(savings[SPARSE_WIDTH - 1]) + float32(0.5)) / factor
-
-
-@kernel(_nrt=False)
-def _round_rows(
-    chosen: np.ndarray, parents: np.ndarray, bags: Bags, weights: Weights, room: tuple, factor: float32, rows: tuple
-) -> None:
-    """Fills the rows from `START` on."""
-    (dense, classes, savings), row = rows, room[2]
-    for symbol in range(START, START + len(chosen)):
-        _fold(uint64(chosen[symbol - START]), parents, bags, weights, room)
-        if symbol < len(dense):
-            _round_all(row, factor, dense[symbol])
-        else:
-            _keep_largest(row[: dense.shape[1]], factor, classes[symbol - len(dense)], savings[symbol - len(dense)])
 
 
 class Builder:
@@ -104,18 +32,7 @@ class Builder:
     def __init__(
         self, features: Features, seen: np.ndarray, scales: np.ndarray, weights: Weights, classes: int
     ) -> None:
-        self._features, self._weights, self._classes = features, weights, classes
-        longest = int(np.diff(features.bags.gram_bounds).max()) + features.reading.depth + 1
-        self._room = (
-            np.empty(longest, np.uint32),
-            np.empty(longest, float32),
-            np.empty(weights.stride + FLOAT_LANES, float32),
-            1 / trust(seen),
-        )
-        energies, self._peaks = np.empty_like(scales), np.empty_like(scales)
-        alone = np.arange(len(scales), dtype=np.uint32)
-        self._parents = np.where(features.kinds == PAIR, features.parts[:, 1], alone)
-        _measure(alone, features.bags, weights, self._room, energies, self._peaks)
+        self._features, self._classes, self._rows = features, classes, Rows(features, weights, classes)
         self._typical_scale = float(np.sqrt((seen * scales**2).sum() / seen.sum()))
 
         # How often a new text will use each symbol. Words seen once stand in for its unknown ones, and their n-grams.
@@ -125,7 +42,7 @@ class Builder:
         self._uses = np.where(features.kinds == GRAM, in_rare_words + 0.1, np.maximum(seen - 0.6, 0.1))
         self._escapes = int(is_rare.sum()) + 1
 
-        self._worth = self._uses * features.bursts**2 * energies * ((scales > 0) & ~features.is_secret)
+        self._worth = self._uses * features.bursts**2 * self._rows.energies * (scales > 0)
         self._worth[0] = 0
         self._candidates = int(np.count_nonzero(self._worth))
         self._ranked = np.sort(self._worth)[::-1]
@@ -198,11 +115,8 @@ class Builder:
     def dictionary(self, entries: int | None, levels: int, opening: float, notes: bytes = b"") -> Dictionary:
         """With savings from -`levels` to `levels` for all but the strongest rows. `notes` say what training chose."""
         chosen, keys, base = self._in_order(self._choose(entries))
-        strong = max(float(np.quantile(self._peaks[chosen], 0.999)), 1e-9)
+        strong = max(float(np.quantile(self._rows.peaks[chosen], 0.999)), 1e-9)
         dense = len(keys) if self._classes <= 3 * SPARSE_WIDTH else min(len(keys), DENSE_CELLS // self._classes)
-        shape = len(keys) - dense, SPARSE_WIDTH
-        rows = np.zeros((dense, self._classes), np.int8), np.zeros(shape, np.uint16), np.zeros(shape, np.int8)
-        factor = float32(levels / strong)
-        _round_rows(chosen, self._parents, self._features.bags, self._weights, self._room, factor, rows)
+        rows = self._rows.rounded(chosen, dense, levels / strong)
         unit = min(BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, MOST_UNIT)
         return Dictionary(keys, base, *rows, notes, float(float32(unit)), opening, self._features.reading)
