@@ -7,10 +7,10 @@ look-up reads one multiplier and one slot and never branches, so the cache misse
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int64, uint32, uint64
+from numpy import int32, int64, uint32, uint64
 
 from ftcc_core import kernel, step
-from ftcc_phrase.machine import Pointer, choose
+from ftcc_phrase.machine import Pointer, choose, prefetch
 from ftcc_phrase.tokens import HALF, MIX
 
 FULLEST = 0.8
@@ -39,19 +39,16 @@ def _slot(key: uint32, multiplier: uint32, shift: int) -> int64:
 
 
 @step
-def locate(index: Index, key: uint32) -> int64:
-    """The one slot where the key can be."""
-    return _slot(key, index.multipliers[_bucket(key, index.shift)], index.shift)
+def locate(index: Index, keys: Pointer, first: int, end: int, slots: Pointer) -> None:
+    """Finds the one slot where each key can be, and starts to load it."""
+    for at in range(first, end):
+        slots[at] = slot = _slot(keys[at], index.multipliers[_bucket(keys[at], index.shift)], index.shift)
+        prefetch(index.slots, slot)
 
 
 @step
-def read(index: Index, slot: int64, key: uint32, otherwise: uint32) -> uint32:
+def read(index: Index, slot: int32, key: uint32, otherwise: uint32) -> uint32:
     return choose(index.slots[slot + 1] == key, index.slots[slot], otherwise)
-
-
-@step
-def find(index: Index, key: uint32, otherwise: uint32) -> uint32:
-    return read(index, locate(index, key), key, otherwise)
 
 
 @kernel(_nrt=False, unroll=False)

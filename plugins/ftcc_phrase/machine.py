@@ -96,6 +96,19 @@ def copy_bytes(typing: Any, target: Any, address: Any, count: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, items: Any, index: Any) -> Any:
+    """Starts to load an item into the cache. Unlike a load, it holds up no later instruction."""
+
+    def emit(builder: Any, items: Any, index: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(builder.gep(items, [index]), cgutils.voidptr_t)
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(items, types.int64), _emitting(emit)
+
+
+@intrinsic
 def choose(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """A choice that the compiler may not turn into a branch, for conditions that are as good as random."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ftcc_phrase.tokens import LAST_POSITION
 
 # An unknown word costs 8 bits a byte, less this many for each letter whose n-grams are all known.
 FAMILIAR_LETTER = 4
+CACHE_LINE, HUGE_PAGE = 64, 2 << 20
 
 
 class Parse(NamedTuple):
@@ -41,6 +42,22 @@ def _shared_costs(dictionary: Dictionary) -> tuple[np.ndarray, float]:
     return base, dictionary.slack + FAMILIAR_LETTER / grams_a_letter
 
 
+def _packed(fields: list[Any]) -> tuple[np.ndarray, np.ndarray]:
+    """The fields as numbers, with each array's address in its place; and the memory that those point into.
+
+    NumPy asks for huge pages for a large array, and look-ups all over one array then miss the TLB far less.
+    """
+    sizes = [-(-field.nbytes // CACHE_LINE) * CACHE_LINE if isinstance(field, np.ndarray) else 0 for field in fields]
+    memory = np.empty(sum(sizes) + 2 * HUGE_PAGE, np.uint8)
+    start, numbers = -memory.ctypes.data % HUGE_PAGE, []
+    for field, size in zip(fields, sizes, strict=True):
+        if isinstance(field, np.ndarray):
+            memory[start : start + field.nbytes] = field.view(np.uint8).ravel()
+        numbers.append(memory.ctypes.data + start if isinstance(field, np.ndarray) else int(field))
+        start += size
+    return np.array(numbers, np.int64), memory
+
+
 class Scorer:
     """It never changes, so threads may share it."""
 
@@ -50,12 +67,12 @@ class Scorer:
         entries = np.arange(symbols, dtype=np.uint32) | base.astype(np.uint32) << SYMBOL_BITS
         words, grams = dictionary.of_kind(WORD)[START + 1 :], dictionary.of_kind(GRAM)
         pairs, first, second = np.concatenate(dictionary.levels, axis=1)
-        self._fields = [  # In the order of the places in `scoring`.
+        fields = [  # In the order of the places in `scoring`.
             *dictionary.reading.for_kernels(),
             *build_index(dictionary.keys[words], entries[words]),
             *build_index(entries[first] * FIRST_FACTOR + entries[second] * SECOND_FACTOR, entries[pairs]),
             *build_index(dictionary.keys[grams], entries[grams]),
-            dictionary.emphasis,
+            np.pad(dictionary.emphasis, (0, WHOLE_LANES), "edge"),
             np.concatenate([dictionary.dense.ravel(), np.zeros(WHOLE_LANES, np.int8)]),
             dictionary.sparse_classes.astype(np.uint32) << 8 | dictionary.sparse_savings.view(np.uint8),
             np.array([dictionary.unit, dictionary.slack, gram_discount]),
@@ -63,8 +80,7 @@ class Scorer:
             255 // int(dictionary.emphasis[0]),  # So many rows cannot overflow an int16.
             *entries[: START + 1],
         ]
-        numbers = [field.ctypes.data if isinstance(field, np.ndarray) else int(field) for field in self._fields]
-        self._tables = np.array(numbers, np.int64)
+        self._tables, self._memory = _packed(fields)
         self._address = self._tables.ctypes.data
 
     def sizes(self, texts: Sequence[str], parse: int = 0) -> np.ndarray:
@@ -80,8 +96,8 @@ class Scorer:
         letters = int(ends[-1]) if text else 0
         found = np.empty((2 + letters * self._tables[SYMBOLS_A_LETTER], 2), np.int32)
         self.sizes((text,), found.ctypes.data)
-        tokens, grams = found[0].tolist()
-        (symbols, starts), grams = found[1 : 1 + tokens].T, found[1 + tokens :][:grams]
+        tokens, end = found[0].tolist()
+        (symbols, starts), grams = found[1 : 1 + tokens].T, found[1 + tokens : 1 + end]
         grams = grams[grams[:, 0] != ESCAPE]
         return Parse(
             np.concatenate([symbols, grams[:, 0]]),

@@ -9,17 +9,21 @@ import numpy as np
 from numpy import float64, int8, int16, int32, int64, uint8, uint32, uint64
 
 from ftcc_core import kernel, pointer, step, string_at
-from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, SPARSE_WIDTH, SYMBOL_BITS
-from ftcc_phrase.index import Index, find, locate, read
+from ftcc_phrase.dictionary import BASE_STEP, SPARSE_WIDTH, SYMBOL_BITS
+from ftcc_phrase.index import Index, locate, read
 from ftcc_phrase.machine import (
+    BLOCK,
     WHOLE_LANES,
     Pointer,
     add_narrow,
     add_scaled,
     add_widened,
     allocate,
+    choose,
     lanes_of,
     load_lanes,
+    lowest_bit,
+    prefetch,
     release,
     store,
     zero_block,
@@ -45,6 +49,7 @@ from ftcc_phrase.tokens import (
     find_starts,
     fold,
     gram_key,
+    is_sampled,
     room_for,
     spell,
     token_at,
@@ -75,21 +80,22 @@ def _look_up_words(tables: Pointer, tokens: int, details: int, work: Work) -> No
     starts, keys, entries, cased = work.starts, work.keys, work.entries, tables[CASED]
     for token in range(tokens):
         keys[token] = bare_key(work, int64(starts[token]), int64(starts[token + 1]))
+    locate(index, keys, 0, tokens, work.rows)
     for token in range(tokens):
-        entries[token] = find(index, keys[token], escape)
+        entries[token] = read(index, work.rows[token], keys[token], escape)
     if cased or details & bits:
         for token in range(tokens):
             start, end = int64(starts[token]), int64(starts[token + 1])
             keys[token] = exact_key(work, start, end, uint64(keys[token]), uint64(bits))
+        locate(index, keys, 0, tokens, work.rows)
         for token in range(tokens):
-            entries[token] = find(index, keys[token], escape if cased else entries[token])
+            entries[token] = read(index, work.rows[token], keys[token], escape if cased else entries[token])
 
 
 @step
 def _mark_starts(tables: Pointer, texts: int, work: Work) -> None:
-    start = tables[START_ENTRY]
     for text in range(texts):
-        work.entries[work.firsts[text]], work.stamps[start & SYMBOL] = start, 0
+        work.entries[work.firsts[text]] = tables[START_ENTRY]
 
 
 @step
@@ -103,16 +109,14 @@ def _list_unknown(tables: Pointer, tokens: int, work: Work) -> None:
 
 @step
 def _look_up_pairs(tables: Pointer, tokens: int, work: Work) -> None:
-    """Puts a pair in the place of its second part, and clears the stamps that the batch will read."""
+    """Puts a pair in the place of its second part."""
     index, keys, entries, slots = _index_at(tables, PAIRS), work.keys, work.entries, work.rows
     for token in range(0, tokens, WHOLE_LANES):
         first = add_scaled(lanes_of(int32(0)), load_lanes(entries, token), FIRST_FACTOR)
         store(keys, token, add_scaled(first, load_lanes(entries, token + 1), SECOND_FACTOR))
+    locate(index, keys, 0, tokens - 1, slots)
     for token in range(tokens - 1):
-        slots[token] = locate(index, keys[token])
-    for token in range(tokens - 1):
-        entries[token + 1] = entry = read(index, int64(slots[token]), keys[token], entries[token + 1])
-        work.stamps[entry & SYMBOL] = 0
+        entries[token + 1] = read(index, slots[token], keys[token], entries[token + 1])
 
 
 @step
@@ -133,12 +137,12 @@ def _parse_batch(tables: Pointer, texts: int, end: int, details: int, work: Work
 
 @step
 def _spell_unknown(tables: Pointer, first: int, last: int, unknown: int, work: Work) -> tuple[int, int, int, int]:
-    """Spells the text's unknown words, from `work.unknown[unknown]` on, and lists their shapes in `work.keys`.
+    """Spells the text's unknown words, from `work.unknown[unknown]` on, and lists their shapes after its tokens.
 
-    Returns the next text's first unknown word, the numbers of spelled letters and of shapes, and about how many bytes
-    the words take as text.
+    Returns the next text's first unknown word, the number of spelled letters, the end of the list, and about how many
+    bytes the words take as text.
     """
-    filled = shapes = written = 0
+    filled, count, written = 0, last - first, 0
     work.spelled[0], has_shapes = 0, tables[CASED] | tables[LEADING] | tables[WORD_LENGTHS]
     while work.unknown[unknown] < last:
         token = int64(work.unknown[unknown])
@@ -147,55 +151,74 @@ def _spell_unknown(tables: Pointer, first: int, last: int, unknown: int, work: W
         for at in range(filled, filled + length + 1, WHOLE_LANES):
             store(work.spelled_at, at, position)
         if has_shapes and length:
-            store(work.positions, shapes, position)
-            shapes = add_shapes(work, start, length, tables, work.keys, shapes)[1]
+            store(work.positions, count, position)
+            count = add_shapes(work, start, length, tables, work.keys, count)[1]
         filled, unknown = filled + length + (length > 0), unknown + 1
         written += (length or 3) << (work.letters[start] > ord("z"))
     store(work.spelled, filled, zero_block())
-    return unknown, filled, shapes, written
+    return unknown, filled, count, written
 
 
 @step
-def _look_up_grams(tables: Pointer, filled: int, count: int, work: Work) -> int:
-    """Lists the n-grams after `count` shapes, and turns all their keys into entries, or 0. Returns their number.
-
-    One loop serves all the words: an n-gram that runs from one into the next is in no dictionary.
-    """
-    index, keys, most = _index_at(tables, GRAMS), work.keys, uint64(0xFFFFFFFF >> tables[SAMPLING])
+def _list_grams(tables: Pointer, filled: int, count: int, work: Work) -> int:
+    """Returns the end of the list. An n-gram that runs from one word into the next is in no dictionary."""
+    keys, positions, sampling = work.keys, work.positions, tables[SAMPLING]
     for place in range(GRAM_LENGTHS, GRAM_LENGTHS + tables[GRAM_COUNT]):
         length = tables[place]
-        for at in range(filled):
-            key = gram_key(work.spelled, at, length)
-            keys[count], work.positions[count] = key << uint64(tables[SAMPLING]), work.spelled_at[at]
-            count += key <= most
-    for at in range(count):
-        keys[at] = entry = find(index, keys[at], uint32(0))
-        work.stamps[entry & SYMBOL] = 0
+        if not sampling:
+            for at in range(filled):
+                keys[count + at], positions[count + at] = gram_key(work.spelled, at, length), work.spelled_at[at]
+            count += filled
+            continue
+        for first in range(0, filled, BLOCK):
+            sampled = 0
+            for at in range(first, min(first + BLOCK, filled)):
+                sampled |= is_sampled(gram_key(work.spelled, at, length), sampling) << at - first
+            while sampled:
+                at = first + lowest_bit(sampled)
+                keys[count], positions[count] = gram_key(work.spelled, at, length) << sampling, work.spelled_at[at]
+                count, sampled = count + 1, sampled & sampled - 1
     return count
 
 
 @step
-def _list_if_new(entry: uint32, position: int, emphasis: Pointer, stamp: int, work: Work, end: int) -> int:
-    symbol = entry & SYMBOL
-    work.rows[end], work.weights[end] = symbol, emphasis[position if position < LAST_POSITION else LAST_POSITION]
-    is_new = work.stamps[symbol] != uint8(stamp)
-    work.stamps[symbol] = stamp
-    return end + is_new
+def _look_up_grams(tables: Pointer, first: int, end: int, work: Work) -> int:
+    """Turns the listed keys into entries, or 0, with their words' emphasis. Returns how many are known."""
+    index, emphasis, known = _index_at(tables, GRAMS), pointer(tables[EMPHASIS], int8), 0
+    locate(index, work.keys, first, end, work.rows)
+    for at in range(first, end):
+        work.keys[at] = entry = read(index, work.rows[at], work.keys[at], uint32(0))
+        work.weights[at], known = emphasis[min(int64(work.positions[at]), LAST_POSITION)], known + (entry != 0)
+    return known
 
 
 @step
-def _list_distinct(tables: Pointer, first: int, last: int, grams: int, stamp: int, work: Work) -> tuple[int, int, int]:
-    """Lists each of a text's symbols once. Returns their number, all base lengths, and the number of known n-grams."""
-    emphasis, end, base, known = pointer(tables[EMPHASIS], uint8), 0, 0, 0
-    work.stamps[ESCAPE] = stamp  # It saves nothing in any class.
-    for token in range(first, last):
-        entry = work.entries[token]
-        end, base = _list_if_new(entry, token - first, emphasis, stamp, work, end), base + (entry >> SYMBOL_BITS)
-    for at in range(grams):
-        entry = work.keys[at]
-        end = _list_if_new(entry, int64(work.positions[at]), emphasis, stamp, work, end)
-        base, known = base + (entry >> SYMBOL_BITS), known + (entry != 0)
-    return end, base, known
+def _list_tokens(tables: Pointer, first: int, last: int, work: Work) -> None:
+    for at in range(0, last - first, WHOLE_LANES):
+        store(work.keys, at, load_lanes(work.entries, first + at))
+        store(work.weights, at, load_lanes(pointer(tables[EMPHASIS], int8), min(at, LAST_POSITION)))
+
+
+@step
+def _stamp(entry: uint32, at: int, stamp: uint8, dense: Pointer, classes: int, work: Work) -> int:
+    """Lists an entry's symbol, with the weight 0 if it is a repeat. Returns its base length."""
+    work.rows[at] = symbol = entry & SYMBOL
+    prefetch(dense, symbol * classes)
+    work.weights[at] = choose(work.stamps[symbol] == stamp, int32(0), work.weights[at])
+    work.stamps[symbol] = stamp
+    return entry >> SYMBOL_BITS
+
+
+@step
+def _drop_repeats(tables: Pointer, end: int, stamp: uint8, work: Work) -> int:
+    """Returns the sum of the base lengths. Loads come first, since one after a store may wait for that one's address."""
+    keys, base, dense, classes = work.keys, 0, pointer(tables[DENSE], int8), tables[CLASSES]
+    store(keys, end, lanes_of(int32(0)))
+    for at in range(0, end, 4):
+        a, b, c, d = keys[at], keys[at + 1], keys[at + 2], keys[at + 3]
+        base += _stamp(a, at, stamp, dense, classes, work) + _stamp(b, at + 1, stamp, dense, classes, work)
+        base += _stamp(c, at + 2, stamp, dense, classes, work) + _stamp(d, at + 3, stamp, dense, classes, work)
+    return base
 
 
 @step
@@ -227,34 +250,37 @@ def _add_savings(tables: Pointer, end: int, work: Work) -> None:
         for column in range(0, classes, WHOLE_LANES):
             total = lanes_of(int16(0))
             for at in range(first, last):
-                total = add_narrow(total, dense, work.rows[at] * classes + column, work.weights[at])
+                total = add_narrow(total, dense, work.rows[at] * classes + column, int16(work.weights[at]))
             store(work.totals, column, add_widened(load_lanes(work.totals, column), total))
         first = last
 
 
 @step
-def _write_parse(tokens: int, grams: int, work: Work, parse: Pointer) -> None:
-    """The numbers of tokens and of n-grams; then each token's symbol and start; then each n-gram's and its position."""
-    parse[0], parse[1] = tokens, grams
-    for at in range(tokens + grams):
-        is_token = at < tokens
-        parse[2 * at + 2] = (work.entries[at] if is_token else work.keys[at - tokens]) & SYMBOL
-        parse[2 * at + 3] = work.starts[at] if is_token else work.positions[at - tokens]
+def _write_parse(tokens: int, end: int, work: Work, parse: Pointer) -> None:
+    """The numbers of tokens and of all symbols; then each symbol, with a token's start or an n-gram's position."""
+    parse[0], parse[1] = tokens, end
+    for at in range(end):
+        parse[2 * at + 2], parse[2 * at + 3] = work.rows[at], work.starts[at] if at < tokens else work.positions[at]
 
 
 @step
-def _size_batch(tables: Pointer, texts: int, work: Work, bits: Pointer, parse: int) -> None:
+def _size_batch(tables: Pointer, texts: int, stamp: int, work: Work, bits: Pointer, parse: int) -> None:
+    """The first text has the `stamp`. Where that is 0, the stamps were not cleared."""
     classes, costs, unknown = tables[CLASSES], pointer(tables[BITS], float64), 0
     unit, slack, gram_discount = costs[0], costs[1], costs[2]
     for text in range(texts):
         first, last = int64(work.firsts[text]), int64(work.firsts[text + 1])
-        grams = written = 0
+        end, known, written = last - first, 0, 0
+        _list_tokens(tables, first, last, work)
         if work.unknown[unknown] < last:
-            unknown, filled, shapes, written = _spell_unknown(tables, first, last, unknown, work)
-            grams = _look_up_grams(tables, filled, shapes, work)
+            unknown, filled, end, written = _spell_unknown(tables, first, last, unknown, work)
+            end = _list_grams(tables, filled, end, work)
+            known = _look_up_grams(tables, last - first, end, work)
+        for at in range(0 if stamp else end):
+            work.stamps[work.keys[at] & SYMBOL] = 0
+        base = _drop_repeats(tables, end, uint8(stamp + text or 1), work)
         if parse:
-            _write_parse(last, grams, work, pointer(parse, int32))
-        end, base, known = _list_distinct(tables, first, last, grams, text + 1, work)
+            _write_parse(last, end, work, pointer(parse, int32))
         _add_savings(tables, end, work)
         shared = BASE_STEP * base + slack * (last - first + known) + 8.0 * written - gram_discount * known
         for c in range(classes):
@@ -268,7 +294,7 @@ def size_texts(holder: int, address: int, bits: np.ndarray, parse: int) -> bool:
     `address` is that of the tables. Where `parse` is not 0, the parse of the only text is written there.
     """
     tables, texts = pointer(address, int64), bits.shape[0]
-    memory = room = text = 0
+    memory = room = text = stamp = 0
     work = lay_out(memory, (0, 0, 0, 0))
     while text < texts:
         first, end, details = text, 0, 0
@@ -284,12 +310,17 @@ def size_texts(holder: int, address: int, bits: np.ndarray, parse: int) -> bool:
                 memory = allocate(bytes_for(counts))
                 if not memory:
                     return False
-                work = lay_out(memory, counts)
+                work, stamp = lay_out(memory, counts), 0
             work.firsts[text - first] = end
             end, found = fold(string, tables, work, end)
             text, details = text + 1, details | found
         _parse_batch(tables, text - first, end, details, work)
         rows = pointer(int64(bits.ctypes.data) + 8 * first * tables[CLASSES], float64)
-        _size_batch(tables, text - first, work, rows, parse)
+        if texts > 1 and not 0 < stamp <= BATCH_TEXTS + 1 - (text - first):  # One text clears only those that it reads.
+            for at in range(0, tables[SYMBOLS], BLOCK):
+                store(work.stamps, at, zero_block())
+            stamp = 1
+        _size_batch(tables, text - first, stamp, work, rows, parse)
+        stamp += text - first
     release(memory)
     return True

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, NamedTuple, get_args
 
 from numba import types
-from numba.types import int16, int32, int64, uint8, uint32
+from numba.types import int32, int64, uint8, uint32
 
 from ftcc_phrase.machine import BLOCK, Pointer, intrinsic
 
@@ -33,14 +33,15 @@ class Work(NamedTuple):
     spelled_at: Annotated[Pointer, int32, LETTERS, 2]
     """The position in the text of each spelled letter's word."""
     keys: Annotated[Pointer, uint32, PARSE, 1]
+    """The batch's keys. Later, one text's entries: its tokens', and then its n-grams'."""
     positions: Annotated[Pointer, int32, PARSE, 1]
     """The position of each n-gram in `keys`."""
     rows: Annotated[Pointer, int32, PARSE, 1]
-    """One text's distinct symbols."""
-    weights: Annotated[Pointer, int16, PARSE, 1]
+    """One text's symbols."""
+    weights: Annotated[Pointer, int32, PARSE, 1]
     totals: Annotated[Pointer, int32, CLASSES, 1]
     stamps: Annotated[Pointer, uint8, DICTIONARY, 1]
-    """The last text of the batch that used each symbol."""
+    """Tells which symbols the present text has used."""
 
 
 _ARRAYS = tuple(get_args(annotation)[1:] for annotation in Work.__annotations__.values())

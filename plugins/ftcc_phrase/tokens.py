@@ -102,6 +102,36 @@ def _add_mark(mark: int, at: int, reading: Pointer, work: Work) -> None:
 
 
 @step
+def _put(entry: uint64, detail: uint64, work: Work, written: int) -> int:
+    store_eight(work.letters, written, entry)
+    store_eight(work.details, written, detail)
+    return written + _length_of(entry)
+
+
+@step
+def _fold_four(text: Pointer, read: int, width: int, table: Pointer, work: Work, written: int) -> tuple[int, uint64]:
+    """Returns the new end, or 0 if there is a mark among the four characters; and their details or-ed.
+
+    Loads come first, since one after a store may wait for that one's address.
+    """
+    i, j = _entry_at(text, read, width), _entry_at(text, read + 1, width)
+    k, m = _entry_at(text, read + 2, width), _entry_at(text, read + 3, width)
+    a, b, c, d, details = (
+        table[i],
+        table[j],
+        table[k],
+        table[m],
+        (table[i + 1], table[j + 1], table[k + 1], table[m + 1]),
+    )
+    if (a | b | c | d) >> MARK_SHIFT:
+        return 0, ZERO
+    written = _put(b, details[1], work, _put(a, details[0], work, written))
+    return _put(d, details[3], work, _put(c, details[2], work, written)), details[0] | details[1] | details[
+        2
+    ] | details[3]
+
+
+@step
 def fold(string: String, reading: Pointer, work: Work, first: int) -> tuple[int, int]:
     """Writes `TEXT_START` at `letters[first]`, then the folded text. Returns its end, and all its details or-ed."""
     (address, length, width), table = string, pointer(reading[CHARACTERS], uint64)
@@ -120,6 +150,11 @@ def fold(string: String, reading: Pointer, work: Work, first: int) -> tuple[int,
         plain = lowest_bit(others)
         stop = read + (size if count_bits(others) > 2 else plain + 1)
         read, written, last = read + plain, written + plain, ZERO if plain else last
+        while read + 4 <= stop and not reading[MARKS_IN_LETTERS]:  # Those would need the last entry.
+            end, detail = _fold_four(text, read, width, table, work, written)
+            if not end:
+                break
+            read, written, found = read + 4, end, found | int64(detail)
         while read < stop:
             at = _entry_at(text, read, width)
             entry, detail = table[at], table[at + 1]
@@ -127,10 +162,8 @@ def fold(string: String, reading: Pointer, work: Work, first: int) -> tuple[int,
             if mark:
                 _add_mark(mark, written - 1 - (int64(last) >> LENGTH_SHIFT & PADDED != 0), reading, work)
                 found |= mark
-            store_eight(letters, written, entry)
-            store_eight(details, written, detail)
-            more = _length_of(entry)
-            read, written, last, found = read + 1, written + more, entry if more else last, found | int64(detail)
+            read, written, found = read + 1, _put(entry, detail, work, written), found | int64(detail)
+            last = entry if _length_of(entry) else last
     letters[first] = TEXT_START
     store(letters, written, zero_block())
     return written, found
@@ -225,6 +258,12 @@ def gram_key(spelled: Pointer, at: int, length: int) -> uint64:
         second = load_eight(spelled, at + 8) & load_eight(_FIRST_BYTES, 16 * length + 8)
         first = (first ^ first >> HALF) * ROLL + second
     return (first + uint64(length << 40)) * MIX >> HALF
+
+
+@step
+def is_sampled(key: uint64, sampling: int) -> int:
+    """Whether the key's top bits are 0. Those are then shifted out."""
+    return int64(key) >> 32 - sampling == 0
 
 
 @step

@@ -21,6 +21,7 @@ from ftcc_phrase.tokens import (
     find_starts,
     fold,
     gram_key,
+    is_sampled,
     room_for,
     spell,
 )
@@ -76,15 +77,15 @@ def table_for(count: int, old: np.ndarray | None = None) -> np.ndarray:
 
 @step
 def _add_grams(work: Work, start: int, end: int, reading: Pointer, words: Words, word: int) -> None:
-    count, facts, most = int64(words.facts[word - 1, END]), words.facts, uint64(0xFFFFFFFF >> reading[SAMPLING])
+    count, facts, sampling = int64(words.facts[word - 1, END]), words.facts, reading[SAMPLING]
     work.spelled[0], facts[word, SHORT_END] = 0, count
     length, keys = spell(work, start, end, 0, reading), pointer(int64(words.grams.ctypes.data), np.uint32)
     for place in range(GRAM_LENGTHS, GRAM_LENGTHS + reading[GRAM_COUNT] * (length > 0)):
         gram = reading[place]
         for at in range(gram == 1, length + 3 - gram - (gram == 1)):  # A word's edge alone is no n-gram.
             key = gram_key(work.spelled, at, gram)
-            keys[count] = key << uint64(reading[SAMPLING])
-            count += key <= most
+            keys[count] = key << sampling
+            count += is_sampled(key, sampling)
         if gram <= LONGEST_SHORT_GRAM:
             facts[word, SHORT_END] = count
     ends = add_shapes(work, start, length, reading, keys, count) if length else (count, count)
