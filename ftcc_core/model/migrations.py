@@ -9,7 +9,7 @@ def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
     rule = dict(header["rule"])
     rule["cascade"] = [rule.pop("scout"), 3.5, 4]
     rule["novelty_member"], rule["smoothing"] = rule.pop("judge"), rule.pop("doubt")
-    rule["members"] = [[*row[:-1], UNBOUNDED, row[-1]] for row in rule["members"]]
+    rule["members"] = [[*row[:2], 0.0, *row[2:-1], UNBOUNDED, row[-1]] for row in rule["members"]]
     rule["profile"] = [*rule.pop("familiar"), UNBOUNDED, 1.0, 1.0]
     rule["calibration"], rule["confidence_offsets"] = None, [0.0] * len(rule["counts"])
     held_out = (

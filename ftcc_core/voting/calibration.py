@@ -111,8 +111,8 @@ def _fit_scale(held: HeldOut) -> np.ndarray:
     units[:, FLOOR], units[:, CEILING], units[:, WEIGHT] = lowest / 2, highest, 1
     features = np.array([log_odds(held.sizes, unit, held.truth.shape[1]) for unit in units])
     spreads = np.sqrt(np.einsum("ftc,ftc->f", features, features) / held.truth.size) + 1e-9
-    lower = np.array([LEAST_SCALE, LEAST_SCALE, 0, 0, -np.inf][:count])
-    prior, ridge = np.array([1.0, 1, 0, 0, 0][:count]), np.full(count, WEAK_RIDGE)
+    lower = np.array([LEAST_SCALE, 0, 0, 0, 0, -np.inf][:count])
+    prior, ridge = np.array([1.0, 1, 0, 0, 0, 0][:count]), np.full(count, WEAK_RIDGE)
     features /= spreads[:, None, None]
     fitted = fit_logistic(features, held.truth, not held.multi_label, prior, ridge, lower, held.weights)
     return np.concatenate([fitted / spreads, np.zeros(FLOOR - count), units[0, FLOOR:]])
