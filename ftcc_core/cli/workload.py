@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import product
+from string import ascii_lowercase
 
 import pyarrow as pa
 
-from ftcc_core import Classifier, FtccError, audit, drift, telling_phrases
+from ftcc_core import Classifier, FtccError, audit, drift, suggest, telling_phrases
 from ftcc_core.demo import read_tickets, split
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.native.cache import KernelCache
@@ -13,6 +15,8 @@ from ftcc_core.plugin.registry import DEFAULT_MEMBER, built_in_names
 
 # Strings of each width in memory, and an empty one.
 ODD_TEXTS = ["", "déjà vu", "账单 número 12345", "🙂 ok"]
+# Enough distinct words to make a hash table grow.
+MANY_WORDS = " ".join(map("".join, product(ascii_lowercase[:14], repeat=4)))
 
 
 def use(model: Classifier, texts: list[str]) -> None:
@@ -44,6 +48,9 @@ def use_every_kernel() -> None:
     telling_phrases(texts, labels)
     audit(texts, labels)
     drift(model, new)
+    suggest(model, new, 5)
+    Classifier().fit(texts, labels, unlabelled=new)
+    Classifier().fit([*texts, MANY_WORDS], [*labels, labels[0]])
     for spec in map(MemberSpec.parse, names):  # A model has no use for a codec's decoder, but `plugins check` has.
         dictionary = spec.call("train_dictionary", samples=[text.encode() for text in test.texts], max_bytes=None)
         spec.call("decompress", data=spec.call("compress", data=b"text", dictionary=dictionary), dictionary=dictionary)

@@ -33,7 +33,7 @@ def describe() -> Description:
         ],
         thread_safe=True,
         library=f"brotli {brotli.__version__}",
-        cost=30 if LIBRARY.exports() else 1000,
+        cost=50 if LIBRARY.exports() else 1000,
     )
 
 

@@ -19,7 +19,7 @@ def describe() -> Description:
         options=[Option("level", int, 5, "How hard to search for matches.", low=1, high=9)],
         thread_safe=True,
         library=f"zlib {zlib.ZLIB_RUNTIME_VERSION}",
-        cost=20,
+        cost=15,
     )
 
 

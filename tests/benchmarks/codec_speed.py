@@ -1,11 +1,10 @@
-"""Runs the codec members beside the published method: accuracy, speed, what rounds cost, and what two threads give."""
+"""Runs the codec members beside the published method: accuracy, speed, and the effects of pruning and threads."""
 
 from functools import partial
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
-import numpy as np
-from harness import half, log, machine, parser, prepare, share, two_thread_gain
+from harness import half, log, machine, parser, prepare, publish, share, two_thread_gain
 
 from ftcc_core import Classifier
 from ftcc_core.bench.measure import cpu_seconds, single_calls
@@ -13,10 +12,11 @@ from ftcc_core.bench.ours import warm_up
 from ftcc_core.bench.peers import make_peer
 from ftcc_core.bench.results import markdown_table
 from ftcc_core.bench.splits import sample_rows
-from ftcc_core.evaluation.metrics import calibration_error, is_right, reliability
+from ftcc_core.evaluation.metrics import is_right
 from ftcc_core.members.spec import split_member
 
 CODECS = ["zstd", "zstd:level=9,cpc=5", "lz4", "brotli", "gzip"]
+SETS = ["r8", "r52", "ag_news", "dbpedia", "yelp_polarity", "banking77", "thucnews", "dna"]
 SINGLE_CALL_SECONDS = 0.2
 
 
@@ -49,18 +49,16 @@ def speed(models, title, test):
     return figures
 
 
-def rounds(models, title, test):
-    """The points of accuracy that dropping classes gains, and the calibration error with it and without."""
+def pruning(models, title, test):
+    """The points of accuracy that pruning gains."""
     figures = {}
     for member, model in models:
         (trained,) = model.ensemble_.members
-        found = []
-        for sizes in (trained.sizes(test.texts), trained.exact_sizes(test.texts)):
-            probabilities = model.ensemble_.probabilities_from([sizes])
-            right = is_right(test.labels, np.array(model.classes_)[probabilities.argmax(axis=1)].tolist())
-            found.append((right.mean(), calibration_error(reliability(probabilities.max(axis=1), right))))
-        figures[f"{member}, points"] = 100 * (found[0][0] - found[1][0])
-        figures[f"{member}, ECE"], figures[f"{member}, ECE without"] = found[0][1], found[1][1]
+        pruned, exact = (
+            is_right(test.labels, model.classes_[sizes.argmin(axis=1)].tolist()).mean()
+            for sizes in (trained.sizes(test.texts), trained.exact_sizes(test.texts))
+        )
+        figures[f"{member}, points"] = 100 * (pruned - exact)
     return figures
 
 
@@ -77,16 +75,31 @@ def written(column, value):
     return {"x": f"{value:.2f}x", "µs": f"{value:,.0f}", "points": f"{value:+.2f}"}.get(unit, share(value))
 
 
+def speed_table(results):
+    def cell(one, member):
+        return f"{share(one[f'{member}, accuracy'])}, {one[f'{member}, x']:.1f}x"
+
+    rows = [
+        [title, share(one["published, accuracy"]), *(cell(one, m) for m in CODECS)] for title, one in results.items()
+    ]
+    rows.append(["One text a call", "", *(f"{results['**Mean**'][f'{member}, x singly']:.1f}x" for member in CODECS)])
+    return (
+        "Each cell is accuracy, then how many times as fast as the published method (zstd level 9, five dictionaries "
+        "a class), by CPU time for one batch on one thread. The means of the ratios are geometric.\n\n"
+    ) + markdown_table(["Set", "Published", *(f"`{member}`" for member in CODECS)], rows)
+
+
 def main():
-    measures = {measure.__name__: measure for measure in (speed, rounds, threads)}
+    measures = {measure.__name__: measure for measure in (speed, pruning, threads)}
     arguments = parser(__doc__)
     arguments.add_argument("-m", "--measure", choices=measures, default="speed")
     arguments.add_argument("-c", "--member", action="append", help=f"default: {' '.join(CODECS)}")
-    arguments.add_argument("--sample", type=int, default=1500, help="test texts from each set")
+    arguments.add_argument("--sample", type=int, default=1000, help="test texts from each set")
     arguments.add_argument("--models", type=Path, help="a folder that keeps the trained models between runs")
+    arguments.set_defaults(sets=SETS)
     given = arguments.parse_args()
-    if given.write:
-        arguments.error("this script only prints its table")
+    if given.write and (given.measure != "speed" or given.member):
+        arguments.error("only the default table can be written")
 
     results = {}
     for title in given.sets:
@@ -97,8 +110,10 @@ def main():
         log(f"{title}: " + "; ".join(f"{column} {written(column, value)}" for column, value in row.items()))
     results["**Mean**"] = {column: summary(column, [one[column] for one in results.values()]) for column in row}
     rows = [[title, *(written(*cell) for cell in one.items())] for title, one in results.items()]
-    print(f"Measured on: {machine()}, with up to {given.sample:,} test texts a set.\n")
-    print(markdown_table(["Set", *row], rows))
+    table = speed_table(results) if given.write else markdown_table(["Set", *row], rows)
+    publish(
+        "codecs", f"Measured on: {machine()}, with up to {given.sample:,} test texts a set.\n\n{table}", given.write
+    )
 
 
 if __name__ == "__main__":
