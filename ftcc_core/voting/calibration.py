@@ -12,7 +12,7 @@ from ftcc_core.support.logistic import fit_logistic
 from ftcc_core.voting import decision, novelty
 from ftcc_core.voting.cascade import NO_CASCADE, Cascade, fit_cascade
 from ftcc_core.voting.confidence import UNCALIBRATED, fit_calibration
-from ftcc_core.voting.constants import FEWEST_FOR_TAILS, LEAST_SCALE, OUTER_SHARE, THRESHOLD_RIDGE
+from ftcc_core.voting.constants import FEWEST_FOR_TAILS, LEAST_SCALE, OUTER_SHARE
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.rule import Rule
 from ftcc_core.voting.scale import BIAS, CEILING, FLOOR, REFERENCE, ROW_LENGTH, WEIGHT, log_odds
@@ -141,9 +141,9 @@ def _fit_tails(rule: Rule, scores: np.ndarray, held: HeldOut) -> Rule:
 
 
 def _fit_threshold(rule: Rule, best: np.ndarray, probabilities: np.ndarray, truth: np.ndarray) -> float:
-    """The threshold with the best micro-F1, smoothed over its neighbours and drawn towards a half."""
+    """The threshold with the best micro-F1, smoothed over its neighbours. Of equal ones, the nearest to a half."""
     thresholds = np.linspace(0.05, 0.95, 19)
     answers = (replace(rule, threshold=value).given(best, probabilities, rule.offsets) for value in thresholds)
     f1 = np.array([2 * (given & truth).sum() / max(given.sum() + truth.sum(), 1) for given in answers])
-    smoothed = np.convolve(f1, [0.25, 0.5, 0.25], "same") - THRESHOLD_RIDGE * (thresholds - 0.5) ** 2
-    return round(float(thresholds[smoothed.argmax()]), 2)
+    smoothed = np.convolve(f1, [0.25, 0.5, 0.25], "same")
+    return round(float(thresholds[np.lexsort((np.abs(thresholds - 0.5), -smoothed))[0]]), 2)

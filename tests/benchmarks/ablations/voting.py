@@ -10,7 +10,6 @@ def constants(**values):
 
 ABLATIONS = {
     "heavy tails": constants(FEWEST_FOR_TAILS=10**9),
-    "a threshold drawn to a half": constants(THRESHOLD_RIDGE=0.0),
     "each class's offset": constants(CLASS_RIDGE=1e9),
     "Platt scaling": constants(CONFIDENCE_RIDGE=1e9),
     "the cap": constants(CAP=0.999999),
