@@ -58,8 +58,8 @@ class Learner:
             scores = solver.scores(held.texts, scales**2)
         steps = search.choose_steps(solver, held, scores, scaler, self._start, self._free)
         self._trials.append((cost, steps))
-        scales = scaler(settings := stepped(self._start, steps))
-        chosen = {"cost": cost, "passes": passes, **settings}
+        # The steps are left to the last training: without a refit, they would skew what the engine calibrates on.
+        chosen = {"cost": cost, "passes": passes, **self._start}
         return Learned(scaler.seen, scales, solver.weights._replace(factors=scales**2), chosen)
 
     def _last(self, rows: np.ndarray) -> Learned:
