@@ -45,6 +45,7 @@ SAME = {
     "html": bytes(message(HTML, subtype="html", cte="base64")),
     "alternative and attachments": bytes(with_extras()),
     "windows": b"\xef\xbb\xbf" + bytes(message(cte="8bit")).replace(b"\n", b"\r\n"),
+    "old mac": bytes(message(cte="8bit")).replace(b"\n", b"\r"),
     "bare latin-1": bare("; charset=ISO-8859-1", "latin-1"),
     "no charset": bare("", "utf-8"),
     "unknown charset": bare("; charset=default", "utf-8"),

@@ -116,6 +116,7 @@ REFUSED = {
     "no-label.jsonl": ('{"text": "a", "kind": "b"}\n', "no column 'label'.*'kind'"),
     "header-only.csv": ("text,label\n", "no rows"),
     "empty.csv": ("", "no rows"),
+    "empty.xlsx": ("", "no rows"),
     "latin.csv": (CSV.encode("cp1252"), "line 3: this is not utf-8.*--encoding"),
     "wide.csv": (CSV.encode("utf-16"), "line 1: this is not utf-8.*--encoding"),
     "cut.csv.gz": (gzip.compress(CSV.encode())[:-12], "cut short"),

@@ -206,7 +206,7 @@ class Representation:
     def from_state(cls, state: Any) -> Self:
         match state:
             case {"strip_html": bool(strip), "casefold": bool(fold), "stop_words": list(words), "unit": unit, **rest}:
-                later = rest or {"strip_quotes": False, "format_1_html": strip}
+                later: Any = rest or {"strip_quotes": False, "format_1_html": strip}
                 is_sound = {name: type(value) for name, value in later.items()} == _LATER_FIELDS and unit in UNITS
                 if is_sound and all(isinstance(word, str) and word for word in words):
                     return cls(strip, fold, tuple(words), unit, **later)

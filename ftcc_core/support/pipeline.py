@@ -39,10 +39,14 @@ def exit_on_signals() -> None:
 def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
     """The same items, made a little in advance by another thread. Making one must not wait for ever."""
     thread, context = ThreadPoolExecutor(1, "ftcc"), copy_context()
+
+    def make() -> Item:
+        return context.run(lambda: next(items, _END))
+
     try:
-        pending = deque(thread.submit(context.run, next, items, _END) for _ in range(_ITEMS_AHEAD))
+        pending = deque(thread.submit(make) for _ in range(_ITEMS_AHEAD))
         while (item := pending.popleft().result()) is not _END:
-            pending.append(thread.submit(context.run, next, items, _END))
+            pending.append(thread.submit(make))
             yield item
     finally:
         thread.shutdown(cancel_futures=True)
@@ -85,10 +89,11 @@ def map_in_processes(
                 busy[pipe] = waiting.popleft()
                 with suppress(OSError):  # Its death shows below.
                     pipe.send(busy[pipe][1])
-            for pipe in multiprocessing.connection.wait(busy):
+            ready: Any = multiprocessing.connection.wait(busy)
+            for pipe in ready:
                 number, item = busy.pop(pipe)
                 try:
-                    result, error = pipe.recv()  # type: ignore[union-attr]
+                    result, error = pipe.recv()
                 except (EOFError, OSError):
                     tries[number] += 1
                     if tries[number] < _TRIES:
@@ -118,7 +123,7 @@ def _serve(function: Callable[[Any, Any], Any], pipe: Any) -> None:
         while True:
             item = pipe.recv()
             try:
-                outcome = function(shared, item), None
+                outcome: Any = function(shared, item), None
             except Exception as error:
                 outcome = None, error
             pipe.send(outcome)

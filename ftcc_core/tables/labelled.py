@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from ftcc_core.errors import DataError
 from ftcc_core.support.wording import counted, listed
@@ -184,7 +185,7 @@ def _weight(cell: str | None, row: int) -> float:
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell or ""):
         raise DataError(f"Row {row:,}: the comma in the weight {cell!r} is ambiguous. Leave it out, or write a point.")
     with suppress(ValueError):
-        if 0 <= (weight := float((cell or "").replace(",", "."))) < math.inf:
+        if 0 <= (weight := float(normalize("NFKC", cell or "").replace(",", "."))) < math.inf:
             return weight
     raise DataError(f"Row {row:,}: the weight is {repr(cell) if cell else 'empty'}. Give a number that is 0 or more.")
 

@@ -18,6 +18,7 @@ from ftcc_core.tables.stream import Stream
 _ENVELOPE = re.compile(rb"From \S+ .*\d:\d\d.*\r?\n")
 _ESCAPED_FROM = re.compile(rb">+From ")
 _LEADING = b"\xef\xbb\xbf\r\n"
+_HEADER_BYTES = 8192
 _HEADERS = re.compile(rb"(?:[!-9;-~]++:.*+\n(?:[ \t].*+\n)*+)*+")
 _HEADER_NAME = re.compile(rb"(?m)^([!-9;-~]+):")
 _TRANSPORT = {b"received", b"return-path", b"delivered-to"}
@@ -39,7 +40,7 @@ _ON_REQUEST = ("from", "to", "cc", "date", "body", "thread")
 
 def looks_like_mail(start: bytes) -> bool:
     """A text may well open with "From:" and "Subject:", so it takes a header that only mail programs write."""
-    start = start.lstrip(_LEADING)
+    start = start[:_HEADER_BYTES].lstrip(_LEADING).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if envelope := _ENVELOPE.match(start):
         return bool(_HEADER_NAME.match(start, envelope.end()))
     names = set(_HEADER_NAME.findall(_HEADERS.match(start)[0].lower()))  # type: ignore[index]
@@ -86,7 +87,7 @@ def _columns(message: Message, reading: Reading) -> dict[str, Any]:
         columns["body"] = body
     if "thread" in columns:
         ancestors = " ".join(raw.get(name, "") for name in ("references", "in-reply-to", "message-id"))
-        columns["thread"] = next(iter(re.findall(r"<[^<>]+>", ancestors)), None)
+        columns["thread"] = next(iter(re.findall(r"<[^<>]+>", ancestors)), "")
     return columns | {"text": "\n".join(filter(None, [columns["subject"], body]))}
 
 

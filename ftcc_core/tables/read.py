@@ -96,7 +96,7 @@ def _format_of(path: Path, stream: Stream, reading: Reading, labelled: bool) -> 
         notices.info("%s is read as fastText's lines. If it is a table, pass --no-header.", stream.name)
         return InputFormat.FASTTEXT
     if named:
-        return named
+        return named if start else InputFormat.JSONL  # An empty file has no rows, and is not damaged.
     if _MAY_BE_MAIL.match(start):
         from ftcc_core.tables.mail import looks_like_mail
 

@@ -50,11 +50,11 @@ class Stream:
         return self._file.peek(8)
 
     def byte_lines(self) -> Iterator[bytes]:
-        """For mail, which names its own encodings."""
+        """For mail, which names its own encodings. Every kind of line end becomes a line feed."""
         if "\n".encode(self._encoding)[-2:] in (b"\n\0", b"\0\n", b"\0\0"):
             raise OptionError(f"{self.name} is mail, which is never {self._encoding}. Leave out --encoding.")
         while lines := self._file.readlines(PIECE_BYTES):
-            yield from lines
+            yield from b"".join(lines).replace(b"\r\n", b"\n").replace(b"\r", b"\n").splitlines(keepends=True)
             self._show_progress()
 
     def seekable(self) -> Any:

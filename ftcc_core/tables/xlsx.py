@@ -109,7 +109,7 @@ def write_xlsx(file: BinaryIO, layout: Layout, batches: Iterable[Batch]) -> None
         patterns = {"date": "yyyy-mm-dd", "time": "hh:mm:ss", "datetime": "yyyy-mm-dd hh:mm:ss"}
         formats = {kind: book.add_format({"num_format": pattern}) for kind, pattern in patterns.items()}
         body = chain.from_iterable(zip(*layout.columns(*batch), strict=True) for batch in batches)
-        top = [layout.header, *islice(body, _MEASURED_ROWS)]
+        top: list[Any] = [layout.header, *islice(body, _MEASURED_ROWS)]
         for column, cells in enumerate(zip(*top, strict=True)):
             # The filter's button covers the end of a title.
             width = max(len(cells[0]) + 2, *(len(spelled(cell)) for cell in cells), _LEAST_WIDTH)
