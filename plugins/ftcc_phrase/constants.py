@@ -1,10 +1,10 @@
 """The tuned constants of parsing and of building a dictionary. Those of training are in `training/constants.py`."""
 
-# Texts of at most this many words are names or sequences. Names are read by n-grams of these lengths.
+# N-grams are as long as carry these numbers of bits: 3 and 5 letters in English, 2 and 3 in Amharic, 6 and 10 in DNA.
+GRAM_BITS = (12.5, 21.0)
+# Texts of at most this many words are names if they are short, and are then also read by 1-grams, 2-grams and length.
 FEW_WORDS = 3.0
-NAME_GRAMS = (1, 2, 3, 5)
-# A sequence's n-grams are as long as carry these numbers of bits, and about this many of each length are sampled.
-SEQUENCE_GRAM_BITS = (12.0, 20.0)
+# If they are long they are sequences, and at least about this many of a text's n-grams of each length are sampled.
 SEQUENCE_SAMPLE = 256
 # How often neighbouring symbols are joined in scripts without spaces: twice gives runs of three characters.
 UNSPACED_DEPTH = 2

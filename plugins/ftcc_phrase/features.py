@@ -36,7 +36,6 @@ from ftcc_phrase.vocabulary import (
 # code's first digits.
 FAMILIES = ("words", "pairs", "runs", "short_grams", "grams", "shapes")
 WORDS, PAIRS, RUNS, SHORT_GRAMS, GRAMS, SHAPES = range(len(FAMILIES))
-FAMILY_SCALES = (1.0, 0.9, 0.9, 0.5, 0.5, 1.0)
 _KINDS = np.array([WORD, PAIR, PAIR, GRAM, GRAM, GRAM], np.uint8)
 # A code's first digits are kept only where this many groups each bring another code that starts with them.
 FEWEST_CODES = 5

@@ -8,12 +8,11 @@ import numpy as np
 from ftcc_core import LabelMatrix
 from ftcc_phrase import characters, constants
 from ftcc_phrase.characters import CAPITAL, NOT_ASCII
-from ftcc_phrase.reading import LONGEST_GRAM, MOST_SAMPLING, Reading
+from ftcc_phrase.reading import MOST_SAMPLING, Reading
 
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 1500, 100
 _FIRST_DIGITS = re.compile(r"(?<!\d)\d\d?(?=\w)")
-_BYTES = np.arange(256)
-_IS_LETTER = (_BYTES >= NOT_ASCII) | (ord("a") <= _BYTES) & (_BYTES <= ord("z"))
+_IS_LETTER = np.isin(np.arange(256), [*range(ord("a"), ord("z") + 1), *range(NOT_ASCII, 256)])
 
 
 def _entropy(counts: np.ndarray) -> float:
@@ -57,19 +56,19 @@ def choose_reading(texts: Sequence[str], groups: np.ndarray, labels: LabelMatrix
     folded, capitals = entries[:, 0].copy(), entries[:, 8] & CAPITAL
     counts, bounds = np.bincount(folded, minlength=256), np.cumsum([0, *map(len, openings[:-1])])
     letters, unspaced = counts[_IS_LETTER], counts[ord("A") : ord("Z") + 1].sum()
-    reading = Reading(
-        depth=constants.UNSPACED_DEPTH if unspaced > letters.sum() else 1,
-        cased=_case_is_telling(capitals, _IS_LETTER[folded], bounds, classes),
-        leading_digits=_digits_are_telling(openings, classes),
-    )
-    words = np.count_nonzero((folded[:-1] != 0) & (folded[1:] == 0))
-    if unspaced > letters.sum() or words > constants.FEW_WORDS * len(sample):
-        return reading
-    # The texts are names, codes or sequences, so their letters must do the work of words.
+    cased, leading = _case_is_telling(capitals, _IS_LETTER[folded], bounds, classes), _digits_are_telling(openings, classes)
+    if unspaced > letters.sum():
+        return Reading(depth=constants.UNSPACED_DEPTH, cased=cased, leading_digits=leading)
+    bits = max(_entropy(letters), 2)
+    grams = {round(wanted / bits) for wanted in constants.GRAM_BITS}
+    has_few_words = np.count_nonzero((folded[:-1] != 0) & (folded[1:] == 0)) <= constants.FEW_WORDS * len(sample)
     length = sum(map(len, sample)) / len(sample)
-    if length < SAMPLE_CHARACTERS:
-        return reading._replace(grams=constants.NAME_GRAMS, word_lengths=True)
-    bits = max(_entropy(letters), 1)
-    grams = sorted({min(round(wanted / bits), LONGEST_GRAM) for wanted in constants.SEQUENCE_GRAM_BITS})
-    sampling = int(np.clip(np.log2(length / constants.SEQUENCE_SAMPLE), 0, MOST_SAMPLING))
-    return reading._replace(grams=tuple(grams), sampling=sampling, word_lengths=False)
+    are_names = has_few_words and length < SAMPLE_CHARACTERS
+    sampling = int(np.clip(np.log2(length / constants.SEQUENCE_SAMPLE + 1e-9), 0, MOST_SAMPLING)) * has_few_words
+    return Reading(
+        grams=tuple(sorted(grams | {1, 2} if are_names else grams)),
+        sampling=int(sampling),
+        cased=cased,
+        leading_digits=leading,
+        word_lengths=bool(are_names),
+    )
