@@ -32,8 +32,8 @@ SCALE_STEP, FOCUS_STEP = 1.3, 0.15
 COST_STEPS = (-2, -1, 0, 1, 2)
 # Held-out loss charged for a setting, times its squared steps from the usual value. It keeps few texts near that value.
 STEP_PENALTY = 0.5
-# The path ends at the first cost that removes less than this share of the held-out loss.
-LEAST_GAIN = 0.02
+# The path ends when a cost gains less than this share of what the one before it gained: the loss has levelled off.
+LEVELLING = 0.33
 
 # A feature has a weight in every class if it has a text for every so many classes.
-DENSE_CLASSES_A_TEXT = 16
+DENSE_CLASSES_A_TEXT = 8

@@ -39,7 +39,7 @@ def choose_cost(solver: Solver, texts: np.ndarray, held: HeldOut, factors: np.nd
 
     Returns the best cost and the held-out scores there, and leaves the solver there.
     """
-    least, best = math.inf, (0.0, np.empty(0))
+    least, gain, best = math.inf, 0.0, (0.0, np.empty(0))
     for steps in constants.COST_STEPS:
         cost = constants.USUAL_COST * constants.COST_STEP**steps
         before = [array.copy() for array in solver.state() if least < math.inf]
@@ -50,8 +50,8 @@ def choose_cost(solver: Solver, texts: np.ndarray, held: HeldOut, factors: np.nd
             for array, copy in zip(solver.state(), before, strict=True):
                 array[:] = copy
             break
-        best, is_level, least = (cost, scores), loss > (1 - constants.LEAST_GAIN) * least, loss
-        if is_level:
+        best, earlier_gain, gain, least = (cost, scores), gain, least - loss if before else 0, loss
+        if gain < constants.LEVELLING * earlier_gain:
             break
     return best
 

@@ -116,10 +116,10 @@ def _best_duals(problem: Problem, text: int, scores: np.ndarray, count: int, dam
         total, slope = problem.anchor * threshold, problem.anchor
         for at in range(count):
             if at < own:
-                gap = threshold + problem.targets[first + at] - scores[at] / problem.norms[text]
+                gap = threshold + problem.targets[first + at] - scores[at]
                 is_active = gap > problem.floors[first + at]
             else:
-                gap = threshold - 1 - scores[at] / problem.norms[text]
+                gap = threshold - 1 - scores[at]
                 is_active = gap < 0
             best[at] = gap * damping * is_active
             total, slope = total + best[at], slope + damping * is_active
@@ -185,6 +185,8 @@ def _visit(
             listed[at] = c = problem.classes[problem.bounds[text] + at]
             room.listed_scores[at], scores[c] = scores[c], LOWEST
         end = _list_rivals(scores, table.shape[1], own, own + problem.rivals, listed, room.listed_scores)
+        for at in range(end):
+            room.listed_scores[at] /= norm
         _best_duals(problem, text, room.listed_scores, end, dampings[visit], room.best)
         for at in range(old):
             listed[end + at] = duals.classes[text, at]
