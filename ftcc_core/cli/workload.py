@@ -7,8 +7,13 @@ from string import ascii_lowercase
 
 import pyarrow as pa
 
-from ftcc_core import Classifier, FtccError, audit, drift, suggest, telling_phrases
+from ftcc_core.classifier import Classifier
 from ftcc_core.demo import read_tickets, split
+from ftcc_core.errors import FtccError
+from ftcc_core.evaluation.audit import audit
+from ftcc_core.evaluation.drift import drift
+from ftcc_core.evaluation.phrases import telling_phrases
+from ftcc_core.evaluation.suggest import suggest
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.native.cache import KernelCache
 from ftcc_core.plugin.registry import DEFAULT_MEMBER, built_in_names
