@@ -21,7 +21,7 @@ INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\p{Cf}\N{ARABIC TAT
 ACCENT = regex.compile(r"[\p{Inherited}\p{Arabic}\p{Hebrew}\p{Syriac}\p{Cyrillic}\p{ccc=Nukta}]")
 IS_UNSPACED = regex.compile(rf"{UNSPACED}|\p{{ccc=Kana_Voicing}}")
 # Letters that are often typed as others, and that Unicode does not decompose. The Arabic ones are written as escapes.
-TYPED_AS = {"ı": "i", "æ": "ae", "œ": "oe", "ð": "d", "ə": "e", "ґ": "г"}  # noqa: RUF001
+TYPED_AS = {"ı": "i", "æ": "ae", "œ": "oe", "ð": "d", "ə": "e", "ґ": "г"}
 TYPED_AS |= {"\u0629": "\u0647", "\u0649": "\u064a", "\u06cc": "\u064a", "\u06a9": "\u0643", "\u0671": "\u0627"}
 
 

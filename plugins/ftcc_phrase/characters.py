@@ -48,7 +48,7 @@ def table(version: int) -> np.ndarray:
 def entries_of(text: str, version: int) -> np.ndarray:
     """The two entries of each character."""
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32)
-    return table(version).take(row_of(codes), axis=0)
+    return table(version).take(codes if codes.max(initial=0) < CODE_POINTS else row_of(codes), axis=0)
 
 
 def folded_lengths(entries: np.ndarray) -> np.ndarray:

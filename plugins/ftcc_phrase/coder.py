@@ -1,9 +1,9 @@
 """The real code behind the sizes: a range coder over the symbols, and a side stream for all that they leave out.
 
 The output is the number of symbols, the length of their stream, that stream, and the deflated side stream. The side
-stream is the same in every class. A dictionary holds only hashes, so the side stream spells each word at its first use.
-For each position it has a marker, which says how to write the word's earlier spelling, if any, and then the rest of that
-position's text.
+stream is the same in every class. A dictionary holds only hashes, so the side stream spells a word at its first use.
+For each position it has a marker, which says how to write the word's earlier spelling, if any, and then the rest of
+that position's text.
 """
 
 import re

@@ -10,18 +10,20 @@ import numpy as np
 from ftcc_phrase.reading import FORMAT_1, PACKED, Reading
 from ftcc_phrase.tokens import emphasis_by_position
 
-# A key's top two bits. A word's or n-gram's key holds a 32-bit hash. A pair's holds its level less 1, and its two parts'
-# places among the symbols of the level below, where words are level 0.
+# A key's top two bits. A word's or n-gram's key holds a 32-bit hash. A pair's holds its level less 1, and its two
+# parts' places among the symbols of the level below, where words are level 0.
 WORD, GRAM, PAIR = 0, 1, 2
 KIND_SHIFT, LEVEL_SHIFT, SYMBOL_BITS = 62, 48, 24
+# Set in the key of a word that is stored under its bare letters, where another word has the same ones.
+HAS_VARIANTS = 1 << 32
 # The first two symbols, which count as words. ESCAPE ends a word that is not in the dictionary; START opens a text.
 ESCAPE, START = 0, 1
-BASE_STEP = 0.5
+BASE_STEP, MOST_BASE = 0.5, 127
 SPARSE_WIDTH = 8
 MOST_OPENING, MOST_UNIT = 8, 0.125
 MOST_BYTES = 2_000_000_000
-# Classes, symbols, dense rows, bytes of `chosen`, bits for a unit of saving, `opening`, whether the rest is deflated, and
-# the `Reading`. Format 1 has no `Reading`, and has words' spellings in the place of `chosen`.
+# Classes, symbols, dense rows, bytes of `chosen`, bits for a unit of saving, `opening`, whether the rest is deflated,
+# and the `Reading`. Format 1 has no `Reading`, and has words' spellings in the place of `chosen`.
 FIRST_HEADER = struct.Struct("<IIIIdd?")
 HEADER = struct.Struct(f"{FIRST_HEADER.format}{PACKED.size}s")
 
@@ -155,7 +157,8 @@ class Dictionary:
             arrays.append(planes.reshape(width, count).T.copy().view(kind).ravel())
         base, steps, savings, sparse_classes, sparse_savings = arrays
         keys = steps.cumsum(dtype=np.uint64)
-        if sparse_classes.max(initial=0) >= classes or keys[: START + 1].any() or (keys >> KIND_SHIFT > PAIR).any():
+        in_range = sparse_classes.max(initial=0) < classes and base.max() <= MOST_BASE
+        if not in_range or keys[: START + 1].any() or (keys >> KIND_SHIFT > PAIR).any():
             raise ValueError("the dictionary's symbols are out of range")
         narrow = sparse_classes.reshape(-1, SPARSE_WIDTH), sparse_savings.reshape(-1, SPARSE_WIDTH)
         rows = savings.reshape(dense, classes)

@@ -24,7 +24,6 @@ from ftcc_phrase.vocabulary import (
     IS_SHARED,
     KEY,
     SHAPES_END,
-    SHORT_END,
     Words,
     number_of,
     read_words,
@@ -32,11 +31,9 @@ from ftcc_phrase.vocabulary import (
     with_room,
 )
 
-# A run is three or more tokens, a short n-gram has one or two letters, and a shape is a word's length, its case or a
-# code's first digits.
-FAMILIES = ("words", "pairs", "runs", "short_grams", "grams", "shapes")
-WORDS, PAIRS, RUNS, SHORT_GRAMS, GRAMS, SHAPES = range(len(FAMILIES))
-_KINDS = np.array([WORD, PAIR, PAIR, GRAM, GRAM, GRAM], np.uint8)
+# A shape is a word's length, its case or a code's first digits. A dictionary stores it as an n-gram.
+WORDS, PAIRS, GRAMS, SHAPES = range(4)
+_KINDS = np.array([WORD, PAIR, GRAM, GRAM], np.uint8)
 # A code's first digits are kept only where this many groups each bring another code that starts with them.
 FEWEST_CODES = 5
 # Columns of the table of n-grams. An n-gram is kept once it has no more groups to wait for.
@@ -118,7 +115,7 @@ def _count_grams(words: Words, word: int, numbers: np.ndarray, table: np.ndarray
         is_leading = at >= facts[word, SHAPES_END]
         if gram == count:
             table[gram, GRAM_KEY], table[gram, AWAITED] = words.grams[at], FEWEST_CODES if is_leading else 2
-            table[gram, FAMILY] = SHORT_GRAMS + (at >= facts[word, SHORT_END]) + (at >= facts[word, GRAMS_END])
+            table[gram, FAMILY] = GRAMS if at < facts[word, GRAMS_END] else SHAPES
             count += 1
         group = facts[word, FIRST_GROUP] + 1
         found = (table[gram, LATEST_GROUP] != group) + 2 * (facts[word, IS_SHARED] > is_leading)
@@ -242,7 +239,7 @@ def find_features(
         return whole
 
     level_of = np.repeat(np.arange(len(levels) + 1, dtype=np.uint8), [len(facts), *map(len, levels)])
-    families = np.append(np.minimum(level_of, RUNS), gram_rows[:, FAMILY].astype(np.uint8))[by_rarity]
+    families = np.append(np.minimum(level_of, PAIRS), gram_rows[:, FAMILY].astype(np.uint8))[by_rarity]
     return Features(
         reading,
         bags,

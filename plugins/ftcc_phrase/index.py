@@ -39,10 +39,16 @@ def _slot(key: uint32, multiplier: uint32, shift: int) -> int64:
 
 
 @step
+def slot_of(index: Index, key: uint32) -> int32:
+    """The one slot where the key can be."""
+    return int32(_slot(key, index.multipliers[_bucket(key, index.shift)], index.shift))
+
+
+@step
 def locate(index: Index, keys: Pointer, first: int, end: int, slots: Pointer) -> None:
-    """Finds the one slot where each key can be, and starts to load it."""
+    """Finds each key's slot, and starts to load it."""
     for at in range(first, end):
-        slots[at] = slot = _slot(keys[at], index.multipliers[_bucket(keys[at], index.shift)], index.shift)
+        slots[at] = slot = slot_of(index, keys[at])
         prefetch(index.slots, slot)
 
 

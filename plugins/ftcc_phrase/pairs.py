@@ -28,7 +28,7 @@ def _find_cursors(tokens: np.ndarray, table: np.ndarray) -> None:
 def _sort_followers(
     tokens: np.ndarray, bounds: np.ndarray, groups: np.ndarray, table: np.ndarray, followers: np.ndarray
 ) -> None:
-    """Lists each token under the symbol before it, marking where another group begins. Cursors end at the lists' ends."""
+    """Lists each token under the symbol before it, marking each new group. Cursors move to the lists' ends."""
     for text in range(len(groups)):
         group, end = groups[text] + 1, uint64(bounds[text + 1])
         for at in range(uint64(bounds[text]), end):

@@ -8,11 +8,11 @@ import numpy as np
 
 from ftcc_core import Phrases, strings
 from ftcc_phrase import characters
-from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, GRAM, START, SYMBOL_BITS, WORD, Dictionary
+from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, GRAM, HAS_VARIANTS, START, SYMBOL_BITS, WORD, Dictionary
 from ftcc_phrase.index import build_index
 from ftcc_phrase.machine import WHOLE_LANES
 from ftcc_phrase.reading import SYMBOLS_A_LETTER
-from ftcc_phrase.scoring import FIRST_FACTOR, SECOND_FACTOR, size_texts
+from ftcc_phrase.scoring import FIRST_FACTOR, IN_DOUBT, SECOND_FACTOR, size_texts
 from ftcc_phrase.tokens import LAST_POSITION
 
 # An unknown word costs 8 bits a byte, less this many for each letter whose n-grams are all known.
@@ -67,9 +67,10 @@ class Scorer:
         entries = np.arange(symbols, dtype=np.uint32) | base.astype(np.uint32) << SYMBOL_BITS
         words, grams = dictionary.of_kind(WORD)[START + 1 :], dictionary.of_kind(GRAM)
         pairs, first, second = np.concatenate(dictionary.levels, axis=1)
+        in_doubt = (dictionary.keys[words] & HAS_VARIANTS > 0) | dictionary.reading.cased
         fields = [  # In the order of the places in `scoring`.
             *dictionary.reading.for_kernels(),
-            *build_index(dictionary.keys[words], entries[words]),
+            *build_index(dictionary.keys[words], entries[words] | in_doubt * np.uint32(IN_DOUBT)),
             *build_index(entries[first] * FIRST_FACTOR + entries[second] * SECOND_FACTOR, entries[pairs]),
             *build_index(dictionary.keys[grams], entries[grams]),
             np.pad(dictionary.emphasis, (0, WHOLE_LANES), "edge"),

@@ -10,7 +10,7 @@ from numpy import float64, int8, int16, int32, int64, uint8, uint32, uint64
 
 from ftcc_core import kernel, pointer, step, string_at
 from ftcc_phrase.dictionary import BASE_STEP, SPARSE_WIDTH, SYMBOL_BITS
-from ftcc_phrase.index import Index, locate, read
+from ftcc_phrase.index import Index, locate, read, slot_of
 from ftcc_phrase.machine import (
     BLOCK,
     WHOLE_LANES,
@@ -62,6 +62,8 @@ EMPHASIS, DENSE, SPARSE, BITS, CLASSES, SYMBOLS, DENSE_ROWS, NARROW_ROWS, ESCAPE
 )
 # An entry is a symbol with its base length above it, so that one look-up gives both.
 SYMBOL = (1 << SYMBOL_BITS) - 1
+# Set in the entry of a word whose bare letters do not settle which it is.
+IN_DOUBT = 1 << 31
 # A pair's key is its parts' entries times these, added.
 FIRST_FACTOR, SECOND_FACTOR = 0x2C1B3C6D, 0x297A2D39
 # A batch stays in the first-level cache, and a byte tells its texts apart.
@@ -74,22 +76,15 @@ def _index_at(tables: Pointer, first: int) -> Index:
 
 
 @step
-def _look_up_words(tables: Pointer, tokens: int, details: int, work: Work) -> None:
-    """A word is sought as it is written, and then by its bare letters. Short loops overlap better than a long one."""
-    index, escape, bits = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY]), tables[DETAILS]
-    starts, keys, entries, cased = work.starts, work.keys, work.entries, tables[CASED]
+def _look_up_words(tables: Pointer, tokens: int, work: Work) -> None:
+    """By their bare letters. Short loops overlap better than a long one."""
+    index, escape = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY] | IN_DOUBT)
+    starts, keys, entries = work.starts, work.keys, work.entries
     for token in range(tokens):
         keys[token] = bare_key(work, int64(starts[token]), int64(starts[token + 1]))
     locate(index, keys, 0, tokens, work.rows)
     for token in range(tokens):
         entries[token] = read(index, work.rows[token], keys[token], escape)
-    if cased or details & bits:
-        for token in range(tokens):
-            start, end = int64(starts[token]), int64(starts[token + 1])
-            keys[token] = exact_key(work, start, end, uint64(keys[token]), uint64(bits))
-        locate(index, keys, 0, tokens, work.rows)
-        for token in range(tokens):
-            entries[token] = read(index, work.rows[token], keys[token], escape if cased else entries[token])
 
 
 @step
@@ -99,11 +94,22 @@ def _mark_starts(tables: Pointer, texts: int, work: Work) -> None:
 
 
 @step
-def _list_unknown(tables: Pointer, tokens: int, work: Work) -> None:
-    escape, unknown = uint32(tables[ESCAPE_ENTRY]), 0
+def _settle_doubts(tables: Pointer, tokens: int, work: Work) -> None:
+    """Seeks the words that have variants as they are written, and lists the unknown words."""
+    index, escape, cased = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY]), tables[CASED]
+    doubts = unknown = 0
     for token in range(tokens):
-        work.unknown[unknown] = token
-        unknown += work.entries[token] == escape
+        work.unknown[doubts] = token
+        doubts += work.entries[token] >= IN_DOUBT
+    for doubt in range(doubts):
+        token = int64(work.unknown[doubt])
+        entry = uint32(work.entries[token] - IN_DOUBT)
+        if cased or entry != escape:
+            start, end = int64(work.starts[token]), int64(work.starts[token + 1])
+            key = uint32(exact_key(work, start, end, uint64(work.keys[token]), uint64(tables[DETAILS])))
+            entry = uint32(read(index, slot_of(index, key), key, escape if cased else entry) & IN_DOUBT - 1)
+        work.entries[token], work.unknown[unknown] = entry, token
+        unknown += entry == escape
     work.unknown[unknown] = tokens
 
 
@@ -120,19 +126,19 @@ def _look_up_pairs(tables: Pointer, tokens: int, work: Work) -> None:
 
 
 @step
-def _parse_batch(tables: Pointer, texts: int, end: int, details: int, work: Work) -> None:
+def _parse_batch(tables: Pointer, texts: int, end: int, work: Work) -> None:
     """Fills in the entries and the unknown tokens, and turns `firsts` from letters into tokens."""
     tokens = find_starts(work, end)
     for text in range(texts):
         work.firsts[text] = token_at(work, int64(work.firsts[text]))
     work.firsts[texts] = tokens
-    _look_up_words(tables, tokens, details, work)
+    _look_up_words(tables, tokens, work)
     for joins in range(tables[DEPTH] + 1):
         if joins:
             _look_up_pairs(tables, tokens, work)
         _mark_starts(tables, texts, work)
         if not joins:
-            _list_unknown(tables, tokens, work)
+            _settle_doubts(tables, tokens, work)
 
 
 @step
@@ -211,7 +217,7 @@ def _stamp(entry: uint32, at: int, stamp: uint8, dense: Pointer, classes: int, w
 
 @step
 def _drop_repeats(tables: Pointer, end: int, stamp: uint8, work: Work) -> int:
-    """Returns the sum of the base lengths. Loads come first, since one after a store may wait for that one's address."""
+    """Returns the sum of the base lengths. Loads come first, since they may wait for earlier stores."""
     keys, base, dense, classes = work.keys, 0, pointer(tables[DENSE], int8), tables[CLASSES]
     store(keys, end, lanes_of(int32(0)))
     for at in range(0, end, 4):
@@ -297,7 +303,7 @@ def size_texts(holder: int, address: int, bits: np.ndarray, parse: int) -> bool:
     memory = room = text = stamp = 0
     work = lay_out(memory, (0, 0, 0, 0))
     while text < texts:
-        first, end, details = text, 0, 0
+        first, end = text, 0
         while text < texts and text - first < BATCH_TEXTS and end < BATCH_LETTERS:
             string = string_at(holder, text)
             needed = end + room_for(string, tables)
@@ -312,9 +318,8 @@ def size_texts(holder: int, address: int, bits: np.ndarray, parse: int) -> bool:
                     return False
                 work, stamp = lay_out(memory, counts), 0
             work.firsts[text - first] = end
-            end, found = fold(string, tables, work, end)
-            text, details = text + 1, details | found
-        _parse_batch(tables, text - first, end, details, work)
+            text, end = text + 1, fold(string, tables, work, end)
+        _parse_batch(tables, text - first, end, work)
         rows = pointer(int64(bits.ctypes.data) + 8 * first * tables[CLASSES], float64)
         if texts > 1 and not 0 < stamp <= BATCH_TEXTS + 1 - (text - first):  # One text clears only those that it reads.
             for at in range(0, tables[SYMBOLS], BLOCK):

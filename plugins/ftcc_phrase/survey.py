@@ -1,6 +1,5 @@
 """Chooses how to read the training texts, from the openings of a sample of them."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +10,6 @@ from ftcc_phrase.characters import CAPITAL, NOT_ASCII
 from ftcc_phrase.reading import MOST_SAMPLING, Reading
 
 SAMPLE_TEXTS, SAMPLE_CHARACTERS = 1500, 100
-_FIRST_DIGITS = re.compile(r"(?<!\d)\d\d?(?=\w)")
 _IS_LETTER = np.isin(np.arange(256), [*range(ord("a"), ord("z") + 1), *range(NOT_ASCII, 256)])
 
 
@@ -37,9 +35,13 @@ def _case_is_telling(capitals: np.ndarray, letters: np.ndarray, bounds: np.ndarr
     return _is_telling(2 * shares + capitals[bounds], np.arange(len(classes)), classes)
 
 
-def _digits_are_telling(openings: list[str], classes: np.ndarray) -> bool:
-    found = [(text, int(digits)) for text, each in enumerate(openings) for digits in set(_FIRST_DIGITS.findall(each))]
-    owners, cues = np.array(sorted(found), np.int64).reshape(-1, 2).T
+def _digits_are_telling(folded: np.ndarray, bounds: np.ndarray, classes: np.ndarray) -> bool:
+    """The cues are the first two digits of each number that has more, and else its first."""
+    digits = np.append(np.uint8(0), folded) - np.uint8(ord("0"))
+    starts = np.flatnonzero((digits[:-2] > 9) & (digits[1:-1] <= 9) & (folded[1:] != 0))
+    has_third = digits.take(starts + 3, mode="clip") <= 9
+    cues = digits[starts + 1] + 10 * np.where(has_third, np.minimum(digits[starts + 2], 10), 10)
+    owners, cues = np.divmod(np.unique((bounds.searchsorted(starts, "right") - 1) * 256 + cues), 256)
     return _is_telling(cues, owners, classes)
 
 
@@ -56,7 +58,10 @@ def choose_reading(texts: Sequence[str], groups: np.ndarray, labels: LabelMatrix
     folded, capitals = entries[:, 0].copy(), entries[:, 8] & CAPITAL
     counts, bounds = np.bincount(folded, minlength=256), np.cumsum([0, *map(len, openings[:-1])])
     letters, unspaced = counts[_IS_LETTER], counts[ord("A") : ord("Z") + 1].sum()
-    cased, leading = _case_is_telling(capitals, _IS_LETTER[folded], bounds, classes), _digits_are_telling(openings, classes)
+    cased, leading = (
+        _case_is_telling(capitals, _IS_LETTER.take(folded), bounds, classes),
+        _digits_are_telling(folded, bounds, classes),
+    )
     if unspaced > letters.sum():
         return Reading(depth=constants.UNSPACED_DEPTH, cased=cased, leading_digits=leading)
     bits = max(_entropy(letters), 2)

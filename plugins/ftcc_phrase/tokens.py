@@ -109,35 +109,28 @@ def _put(entry: uint64, detail: uint64, work: Work, written: int) -> int:
 
 
 @step
-def _fold_four(text: Pointer, read: int, width: int, table: Pointer, work: Work, written: int) -> tuple[int, uint64]:
-    """Returns the new end, or 0 if there is a mark among the four characters; and their details or-ed.
+def _fold_four(text: Pointer, read: int, width: int, table: Pointer, work: Work, written: int) -> int:
+    """Returns the new end, or 0 if there is a mark among the four characters.
 
     Loads come first, since one after a store may wait for that one's address.
     """
     i, j = _entry_at(text, read, width), _entry_at(text, read + 1, width)
     k, m = _entry_at(text, read + 2, width), _entry_at(text, read + 3, width)
-    a, b, c, d, details = (
-        table[i],
-        table[j],
-        table[k],
-        table[m],
-        (table[i + 1], table[j + 1], table[k + 1], table[m + 1]),
-    )
+    a, b, c, d = table[i], table[j], table[k], table[m]
+    details = table[i + 1], table[j + 1], table[k + 1], table[m + 1]
     if (a | b | c | d) >> MARK_SHIFT:
-        return 0, ZERO
+        return 0
     written = _put(b, details[1], work, _put(a, details[0], work, written))
-    return _put(d, details[3], work, _put(c, details[2], work, written)), details[0] | details[1] | details[
-        2
-    ] | details[3]
+    return _put(d, details[3], work, _put(c, details[2], work, written))
 
 
 @step
-def fold(string: String, reading: Pointer, work: Work, first: int) -> tuple[int, int]:
-    """Writes `TEXT_START` at `letters[first]`, then the folded text. Returns its end, and all its details or-ed."""
+def fold(string: String, reading: Pointer, work: Work, first: int) -> int:
+    """Writes `TEXT_START` at `letters[first]`, then the folded text. Returns its end."""
     (address, length, width), table = string, pointer(reading[CHARACTERS], uint64)
     text, letters, details = work.characters, work.letters, work.details
     copy_bytes(text, address, length * width)
-    read, written, last, found = 0, first + 1, ZERO, 0
+    read, written, last = 0, first + 1, ZERO
     while read < length:
         # ASCII goes a block at a time.
         block, size = load_characters(text, read, width), min(length - read, BLOCK)
@@ -151,22 +144,21 @@ def fold(string: String, reading: Pointer, work: Work, first: int) -> tuple[int,
         stop = read + (size if count_bits(others) > 2 else plain + 1)
         read, written, last = read + plain, written + plain, ZERO if plain else last
         while read + 4 <= stop and not reading[MARKS_IN_LETTERS]:  # Those would need the last entry.
-            end, detail = _fold_four(text, read, width, table, work, written)
+            end = _fold_four(text, read, width, table, work, written)
             if not end:
                 break
-            read, written, found = read + 4, end, found | int64(detail)
+            read, written = read + 4, end
         while read < stop:
             at = _entry_at(text, read, width)
             entry, detail = table[at], table[at + 1]
             mark = int64(entry) >> MARK_SHIFT & 255
             if mark:
                 _add_mark(mark, written - 1 - (int64(last) >> LENGTH_SHIFT & PADDED != 0), reading, work)
-                found |= mark
-            read, written, found = read + 1, _put(entry, detail, work, written), found | int64(detail)
+            read, written = read + 1, _put(entry, detail, work, written)
             last = entry if _length_of(entry) else last
     letters[first] = TEXT_START
     store(letters, written, zero_block())
-    return written, found
+    return written
 
 
 @step

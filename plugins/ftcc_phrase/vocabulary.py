@@ -26,9 +26,8 @@ from ftcc_phrase.tokens import (
     spell,
 )
 
-# Columns of `Words.facts`. A word's list in `Words.grams` has short n-grams, other n-grams, shapes, then leading digits.
-KEY, BARE_KEY, FIRST_GROUP, IS_SHARED, IN_CODE, SHORT_END, GRAMS_END, SHAPES_END, END = range(9)
-LONGEST_SHORT_GRAM = 2
+# Columns of `Words.facts`. A word's n-grams come first in `Words.grams`, then its shapes, then its leading digits.
+KEY, BARE_KEY, FIRST_GROUP, IS_SHARED, IN_CODE, GRAMS_END, SHAPES_END, END = range(8)
 # A word of more letters is taken for a code.
 LONGEST_PLAIN_WORD = 16
 # Between letters, these make an address, a path or an identifier.
@@ -78,7 +77,7 @@ def table_for(count: int, old: np.ndarray | None = None) -> np.ndarray:
 @step
 def _add_grams(work: Work, start: int, end: int, reading: Pointer, words: Words, word: int) -> None:
     count, facts, sampling = int64(words.facts[word - 1, END]), words.facts, reading[SAMPLING]
-    work.spelled[0], facts[word, SHORT_END] = 0, count
+    work.spelled[0] = 0
     length, keys = spell(work, start, end, 0, reading), pointer(int64(words.grams.ctypes.data), np.uint32)
     for place in range(GRAM_LENGTHS, GRAM_LENGTHS + reading[GRAM_COUNT] * (length > 0)):
         gram = reading[place]
@@ -86,8 +85,6 @@ def _add_grams(work: Work, start: int, end: int, reading: Pointer, words: Words,
             key = gram_key(work.spelled, at, gram)
             keys[count] = key << sampling
             count += is_sampled(key, sampling)
-        if gram <= LONGEST_SHORT_GRAM:
-            facts[word, SHORT_END] = count
     ends = add_shapes(work, start, length, reading, keys, count) if length else (count, count)
     facts[word, GRAMS_END], facts[word, SHAPES_END], facts[word, END] = count, ends[0], ends[1]
 
@@ -160,7 +157,7 @@ def _read(
             if not memory:
                 return -1, 0, 0, 0
         work = lay_out(memory, (room, 0, 0, 0))
-        end = fold(string, reading, work, 0)[0]
+        end = fold(string, reading, work, 0)
         tokens, grams = find_starts(work, end), end * reading[SYMBOLS_A_LETTER]
         fits = words.bounds[text] + tokens <= len(words.tokens) and words.facts[known - 1, END] + grams < len(
             words.grams

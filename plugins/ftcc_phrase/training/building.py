@@ -7,6 +7,7 @@ from ftcc_phrase import constants
 from ftcc_phrase.dictionary import (
     BASE_STEP,
     GRAM,
+    HAS_VARIANTS,
     KIND_SHIFT,
     LEVEL_SHIFT,
     MOST_UNIT,
@@ -92,6 +93,8 @@ class Builder:
             free = free[np.lexsort((keys[free], -self._uses[chosen[free]]))]
             commonest = free[np.unique(bare[free], return_index=True)[1]]
             keys[commonest] = bare[commonest]
+            variants = accented[bare[accented] != keys[accented]]
+            keys[words[np.isin(keys[words], bare[variants], kind="sort")]] |= HAS_VARIANTS
         return keys
 
     def _in_order(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
