@@ -353,4 +353,4 @@ def test_a_parquet_batch_is_bounded_where_rows_share_a_long_text(tmp_path):
     pyarrow.parquet.write_table(pyarrow.table({"text": texts}), path, store_schema=False)
     sizes = [(rows.count, rows.typed["text"].nbytes) for rows in read_rows(path, Reading())]
     assert sum(count for count, _ in sizes) == 300
-    assert max(size for _, size in sizes) < 70_000_000
+    assert max(size for _, size in sizes) < 40_000_000

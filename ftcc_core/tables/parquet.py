@@ -21,7 +21,7 @@ from ftcc_core.tables.values import encodable, spelled
 
 _MOST_BATCH_ROWS = 1 << 16
 # What a batch may take if each of its rows repeats a dictionary's longest value.
-_WORST_BATCH_BYTES = 8 * BATCH_BYTES
+_WORST_BATCH_BYTES = 4 * BATCH_BYTES
 
 
 def read_parquet(stream: Stream, reading: Reading, every_column: bool) -> Iterator[Rows]:
