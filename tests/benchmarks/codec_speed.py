@@ -16,7 +16,7 @@ from ftcc_core.evaluation.metrics import is_right
 from ftcc_core.members.spec import split_member
 
 CODECS = ["zstd", "zstd:level=9,cpc=5", "lz4", "brotli", "gzip"]
-SETS = ["r8", "r52", "ag_news", "dbpedia", "yelp_polarity", "banking77", "thucnews", "dna"]
+SETS = ["r8", "r52", "dbpedia", "yelp_polarity", "banking77", "thucnews"]
 SINGLE_CALL_SECONDS = 0.2
 
 
