@@ -60,7 +60,10 @@ def held_out_lines(info: dict[str, Any]) -> list[str]:
     ]
     lines = [f"Held-out accuracy: {' and '.join(parts)}{rule}."]
     expected = repeats["share"] * repeats["accuracy"] + (1 - repeats["share"]) * (held_out["accuracy"] or 0)
-    return [*lines, f"{repeats['share']:.0%} of the rows repeat another. At that rate, expect {expected:.3f}."]
+    return [
+        *lines,
+        f"{repeats['share']:.0%} of the rows repeat another. If later texts repeat as often, expect {expected:.3f}.",
+    ]
 
 
 def taught_lines(info: dict[str, Any]) -> list[str]:
