@@ -1,5 +1,6 @@
 """Time and memory with many classes and much text, each in a process of its own, and the gain from a second thread."""
 
+import json
 import multiprocessing
 import random
 import re
@@ -7,12 +8,15 @@ import string
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import geometric_mean
+from tempfile import TemporaryDirectory
 
 from harness import half, log, parser, publish, share, two_thread_gain
 
-from ftcc_core import Classifier
+from ftcc_core import Classifier, evaluate
 from ftcc_core.bench.measure import cpu_seconds
 from ftcc_core.bench.results import markdown_table
+from ftcc_core.tables.labelled import read_labelled
+from ftcc_core.tables.reading import Reading
 
 
 def languages():
@@ -27,26 +31,29 @@ def reviews(copies):
     return (texts + others, labels * copies), half("imdb", "test").take(range(0, 25_000, 10))
 
 
-def many_classes(classes):
-    """Made-up texts of 30 words: 6 from their class's 20, and the rest common to all classes, by Zipf's law."""
-    rng = random.Random(0)
-    words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9))) for _ in range(5000 + 20 * classes)]
-    common = rng.choices(words[:5000], [1 / rank for rank in range(1, 5001)], k=200_000)
+def made_up(classes, labels_a_text=1, texts=10_000):
+    """The same short texts for any number of classes: three of their topic's five words, and eight common ones."""
+    rng, topics = random.Random(0), texts // 2
+    words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9))) for _ in range(30_000)]
+    keys = [rng.sample(words, 5) for _ in range(topics)]
 
-    def part(each):
-        labels = list(range(classes)) * each
-        own = (rng.sample(words[5000 + 20 * label :][:20], 6) for label in labels)
-        return [" ".join(rng.sample(mine + rng.sample(common, 24), 30)) for mine in own], labels
+    def part(chosen):
+        labels = [[(topic + more) % classes for more in range(labels_a_text)] for topic in chosen]
+        found = [" ".join(rng.sample(keys[topic], 3) + rng.choices(words[:3000], k=8)) for topic in chosen]
+        return found, labels if labels_a_text > 1 else [label for (label,) in labels]
 
-    return part(20), part(2)
+    return part([*range(topics)] * 2), part(range(1000))
 
 
 CASES = {
     "langid": (languages,),
     "imdb": (reviews, 1),
     "imdb, 10 differing copies": (reviews, 10),
-    "Made up, 200 classes": (many_classes, 200),
-    "Made up, 2,000 classes": (many_classes, 2000),
+    "Made up": (made_up, 10),
+    "The same texts": (made_up, 5000),
+    "The same, two labels a text": (made_up, 10, 2),
+    "The same, two labels of many": (made_up, 500, 2),
+    "Made up, at the limit": (made_up, 20_000, 1, 40_000),
 }
 
 
@@ -54,15 +61,24 @@ def peak_megabytes():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 
 
-def measure(load, *arguments):
-    Classifier().fit(["a b", "a b c", "d", "d e"], ["x", "x", "y", "y"])
+def measure(path, test):
+    """Trains from a file. The peak counts Python, the libraries and the texts."""
+    for labels in (["x", "x", "y", "y"], [["x"], ["x"], ["y"], ["x", "y"]]):
+        Classifier().fit(["a b c d", "a b c d e", "f g h i", "f g h i j"], labels)
+    data = read_labelled(path, Reading())
+    model, seconds = cpu_seconds(lambda: Classifier().fit(data.texts, data.labels))
+    sizes = f"{path.stat().st_size / 1e6:,.0f}", f"{seconds:.1f}", f"{peak_megabytes():,.0f}"
+    counts = f"{len(data.texts):,}", f"{len(model.classes_):,}"
+    return [*counts, *sizes, f"{len(model.to_bytes()) / 1e6:.1f}", share(evaluate(model, *test).micro_f1)]
+
+
+def in_own_process(load, *arguments):
     train, test = load(*arguments)
-    model, seconds = cpu_seconds(lambda: Classifier().fit(*train))
-    peak = peak_megabytes()
-    seconds = min(seconds, cpu_seconds(lambda: Classifier().fit(*train))[1])
-    megabytes = sum(len(text.encode()) for text in train[0]) / 1e6
-    sizes = [f"{megabytes:,.0f}", f"{seconds:.1f}", f"{peak:,.0f}", f"{len(model.to_bytes()) / 1e6:.1f}"]
-    return [f"{len(train[0]):,}", f"{len(model.classes_):,}", *sizes, share(model.score(*test))]
+    with TemporaryDirectory() as folder, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        with (path := Path(folder, "train.jsonl")).open("w", encoding="utf-8") as file:
+            for text, label in zip(*train, strict=True):
+                print(json.dumps({"text": text, "label": label}, ensure_ascii=False), file=file)
+        return pool.submit(measure, path, tuple(test)).result()
 
 
 def gains_from_two_threads(name):
@@ -72,13 +88,14 @@ def gains_from_two_threads(name):
 
 
 if __name__ == "__main__":
-    given, rows = parser(__doc__).parse_args(), []
+    arguments = parser(__doc__)
+    arguments.set_defaults(sets=["r8", "ag_news", "amazon_polarity", "banking77", "thucnews"])
+    given, rows = arguments.parse_args(), []
     for title, case in CASES.items():
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            rows.append([title, *pool.submit(measure, *case).result()])
+        rows.append([title, *in_own_process(*case)])
         log(rows[-1])
     table = markdown_table(
-        ["Data", "Texts", "Classes", "Text, MB", "Fit, s", "Peak, MB", "Model, MB", "Accuracy"], rows
+        ["Data", "Texts", "Classes", "File, MB", "Fit, s", "Peak, MB", "Model, MB", "Accuracy or micro-F1"], rows
     )
     small, large = (
         f"{geometric_mean(gains):.2f}x (least {min(gains):.2f}x)"

@@ -5,18 +5,15 @@ IDF_POWER = 0.6
 # A word that tends to recur within a text says less each time.
 BURST_POWER = -0.6
 DIVERGENCE_FLOOR = 0.03
-# A feature's divergence is shrunk as if it also had this many texts that say nothing of the class.
-DIVERGENCE_PRIOR = 2.0
 # The solver counts (n - OWN_SHARE) / (n + 0.5) of the weight of a feature with n texts.
 OWN_SHARE = 0.75
 # The scale of the start symbol, which carries the class biases, as a share of the usual text's norm.
 START_SHARE = 0.06
-MULTI_LABEL_START_SHARE = 0.3
 
 # A class's margin grows as its number of texts to this power.
 MARGIN_POWER = -0.2
 # The penalty on a text's threshold. With several labels a text, the threshold decides which it gets.
-ANCHOR, MULTI_LABEL_ANCHOR = 0.02, 2.0
+ANCHOR, MULTI_LABEL_ANCHOR = 0.02, 1.0
 # A text pushes down only this many wrong classes, the highest.
 RIVALS = 8
 # The step size falls to this over each pass, so that the last texts do not pull the weights their way.
@@ -28,6 +25,8 @@ TOLERANCE = 0.2
 USUAL_COST, COST_STEP = 1.3, 3.2
 USUAL = {"pairs": 0.8, "grams": 0.55, "focus": 0.5}
 SCALE_STEP, FOCUS_STEP = 1.3, 0.15
+# Few texts seldom share a pair. Below this many texts a class, `pairs` starts lower, by so many steps an e-fold.
+ENOUGH_TEXTS, SCARCE_PAIR_STEPS = 300, 0.45
 # The costs that are tried in turn, as steps from the usual one.
 COST_STEPS = (-2, -1, 0, 1, 2)
 # Held-out loss charged for a setting, times its squared steps from the usual value. It keeps few texts near that value.

@@ -1,5 +1,6 @@
 """Fits the linear model on each set of rows that one `fit` asks for."""
 
+import math
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
@@ -34,7 +35,9 @@ class Learner:
         self.features, self._labels, self._options = features, labels, options
         self._texts = DistinctTexts(features.prints, labels, weights)
         self._free = [name for name in constants.USUAL if options[name] == AUTO]
-        self._start = {name: usual if name in self._free else options[name] for name, usual in constants.USUAL.items()}
+        scarcity = max(math.log(constants.ENOUGH_TEXTS * labels.classes / len(self._texts)), 0)
+        usual = stepped(constants.USUAL, {"pairs": -constants.SCARCE_PAIR_STEPS * scarcity})
+        self._start = {name: value if name in self._free else options[name] for name, value in usual.items()}
         self._trials: list[tuple[float, dict[str, float]]] = []
         self._solver: Solver | None = None
 
@@ -80,7 +83,7 @@ class Learner:
         duals = before.duals if before else start_duals(self._texts)
         weights = before.weights if before else layout.dense_weights(features, labels.classes)
         counts = count_features(features, examples, labels.classes, weights.rows)
-        scaler = Scaler(features, counts, labels.multi_label)
+        scaler = Scaler(features, counts)
         scales = scaler(settings)
         weights = layout.with_links(weights, counts.links, scales**2 * trust(counts.seen))
         self._solver = Solver(features, examples, labels, duals, weights)

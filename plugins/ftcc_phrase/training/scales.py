@@ -32,14 +32,13 @@ def trust(seen: np.ndarray) -> np.ndarray:
 class Scaler:
     """Gives the features' scales under any settings. The usual text's norm is always 1."""
 
-    def __init__(self, features: Features, counts: Counts, multi_label: bool) -> None:
+    def __init__(self, features: Features, counts: Counts) -> None:
         self.seen = seen = counts.seen
         self._shares, self._kinds = seen / np.float32(counts.texts), features.kinds * (features.families != SHAPES)
-        self._start = constants.MULTI_LABEL_START_SHARE if multi_label else constants.START_SHARE
         idf = 1 + np.maximum(np.float32(np.log(counts.texts)) - np.log(np.maximum(seen, 1)), 0)
         self._fixed = np.exp(constants.IDF_POWER * np.log(idf) + constants.BURST_POWER * np.log(features.bursts))
         self._fixed *= (seen > (features.kinds != WORD)) & ~features.is_secret  # A pair or n-gram needs two texts.
-        divergence = counts.divergence / (seen + constants.DIVERGENCE_PRIOR)
+        divergence = counts.divergence / np.maximum(seen, 1)
         self._log_divergence = np.log(divergence + constants.DIVERGENCE_FLOOR * max(counts.entropy, 0.1))
 
     def __call__(self, settings: Settings) -> np.ndarray:
@@ -47,5 +46,5 @@ class Scaler:
         by_kind[[PAIR, GRAM]] = settings["pairs"], settings["grams"]
         scales: np.ndarray = self._fixed * np.exp(settings["focus"] * self._log_divergence) * by_kind.take(self._kinds)
         scales /= float(np.sqrt((self._shares * scales**2).sum(dtype=np.float64))) or 1
-        scales[0] = self._start
+        scales[0] = constants.START_SHARE
         return scales
