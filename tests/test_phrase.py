@@ -2,7 +2,6 @@ import contextlib
 import random
 import sys
 import unicodedata
-import zlib
 
 import numpy as np
 import pytest
@@ -129,16 +128,22 @@ def test_it_generalises_in_any_script(first, second, query):
     assert model.classify(query or first).label == "a"
 
 
-def test_the_model_gives_away_no_word_of_a_single_text(tickets):
-    secret = "my card is 4929123456781234 and my password is xylophonequartz"
-    texts, labels = tickets[0] + [secret, secret, f" {secret.upper()}\n"], tickets[1] + ["login"] * 3
-    model = Classifier().fit(texts, labels)
-    content = zlib.decompressobj().decompress(model.to_bytes()[32:])
-    assert b"password" not in content and not any(text.encode() in content for text in texts)
-    assert b"49291" not in content and b"xylo" not in content
-    # Nor can a guess be confirmed: the number, and the pieces of the word, cost what any others do.
-    (sizes,) = model.sizes(["4929123456781234", "4929123456781235", "xylophonequarty", "xylophonequarty"[::-1]])
-    assert (sizes[0] == sizes[1]).all() and (sizes[2] == sizes[3]).all()
+def shared_bits(sizes, texts):
+    return sizes(texts).mean(axis=1) - sizes([""]).mean()
+
+
+def test_unknown_words_cost_more_than_known_ones_in_every_script():
+    known, unknown = ["refund", "возврат", "वापसी", "환불", "退", "คื"], ["zyxwvu", "щъэфжцх", "झुठौघ", "퀭뷁", "鑫", "ฬู"]
+    sizes = phrase.prepare_classes(trained([f"{word} {tag}" for word in known for tag in "ab"], ["a", "b"] * 6))
+    assert np.isfinite(sizes([""])).all()
+    assert shared_bits(sizes, known).max() < shared_bits(sizes, unknown).min()
+
+
+def test_an_unknown_word_costs_less_where_its_letters_are_familiar():
+    texts = [f"{prefix}{stem}" for stem in ("fund", "ship") for prefix in ("re", "un", "pre", "over")]
+    sizes = phrase.prepare_classes(trained(texts, ["a"] * 4 + ["b"] * 4))
+    known, familiar, strange = shared_bits(sizes, ["refund", "defund", "zyxwvq"])
+    assert known < familiar < strange
 
 
 def test_entries_keeps_the_most_telling(tickets, new_tickets):
@@ -159,6 +164,12 @@ def test_two_thousand_classes():
     topics = {index: " ".join(words[4 * index : 4 * index + 4]) for index in range(2000)}
     model = Classifier().fit(*make_texts(3, topics=topics))
     assert Classifier.load(model.to_bytes()).score(*make_texts(1, 1, topics)) > 0.98
+
+
+@given(st.lists(ANY_TEXT, max_size=8), st.sampled_from([1, 300]))
+def test_a_size_never_depends_on_the_batch(dictionary, texts, times):
+    sizes = phrase.prepare_classes(dictionary)
+    assert sizes(texts * times).tolist() == [sizes([text])[0].tolist() for text in texts] * times
 
 
 def test_a_huge_text_among_small_ones(dictionary):

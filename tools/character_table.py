@@ -11,7 +11,7 @@ import numpy as np
 import regex
 import unicodedata2 as unicodedata
 
-from ftcc_core import TYPOGRAPHY, UNSPACED
+from ftcc_core.data.words import TYPOGRAPHY, UNSPACED
 from ftcc_phrase import characters
 from ftcc_phrase.characters import CAPITAL, DOT_ABOVE, LAST_TAIL, LENGTH_SHIFT, MARK_SHIFT, MOST_BYTES, NOT_ASCII
 
@@ -31,8 +31,8 @@ def _detail(name: str) -> int:
 
 
 def _accent(part: str) -> int:
-    """Distinct for any 126 neighbouring marks."""
-    return DOT_ABOVE if part == "\N{COMBINING DOT ABOVE}" else 4 + 2 * pow(19, ord(part), 127) % 252
+    """Distinct for any 126 neighbouring marks, as 29 is a primitive root. Their sums keep Vietnamese letters apart."""
+    return DOT_ABOVE if part == "\N{COMBINING DOT ABOVE}" else 4 + 2 * pow(29, ord(part), 127) % 252
 
 
 def _parts(character: str) -> list[tuple[str, bool]]:

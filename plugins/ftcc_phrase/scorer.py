@@ -99,7 +99,6 @@ class Scorer:
         self.sizes((text,), found.ctypes.data)
         tokens, end = found[0].tolist()
         (symbols, starts), grams = found[1 : 1 + tokens].T, found[1 + tokens : 1 + end]
-        grams = grams[grams[:, 0] != ESCAPE]
         return Parse(
             np.concatenate([symbols, grams[:, 0]]),
             np.concatenate([np.arange(tokens), grams[:, 1]]),

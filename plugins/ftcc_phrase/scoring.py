@@ -189,12 +189,17 @@ def _list_grams(tables: Pointer, filled: int, count: int, work: Work) -> int:
 
 @step
 def _look_up_grams(tables: Pointer, first: int, end: int, work: Work) -> int:
-    """Turns the listed keys into entries, or 0, with their words' emphasis. Returns how many are known."""
+    """Leaves the known n-grams' entries in the list, with their words' emphasis. Returns their number."""
     index, emphasis, known = _index_at(tables, GRAMS), pointer(tables[EMPHASIS], int8), 0
     locate(index, work.keys, first, end, work.rows)
     for at in range(first, end):
-        work.keys[at] = entry = read(index, work.rows[at], work.keys[at], uint32(0))
-        work.weights[at], known = emphasis[min(int64(work.positions[at]), LAST_POSITION)], known + (entry != 0)
+        work.keys[at] = read(index, work.rows[at], work.keys[at], uint32(0))
+    for at in range(first, end):
+        entry, position = work.keys[at], work.positions[at]
+        work.keys[first + known], work.positions[first + known] = entry, position
+        known += entry != 0
+    for at in range(first, first + known):
+        work.weights[at] = emphasis[min(int64(work.positions[at]), LAST_POSITION)]
     return known
 
 
@@ -282,6 +287,7 @@ def _size_batch(tables: Pointer, texts: int, stamp: int, work: Work, bits: Point
             unknown, filled, end, written = _spell_unknown(tables, first, last, unknown, work)
             end = _list_grams(tables, filled, end, work)
             known = _look_up_grams(tables, last - first, end, work)
+            end = last - first + known
         for at in range(0 if stamp else end):
             work.stamps[work.keys[at] & SYMBOL] = 0
         base = _drop_repeats(tables, end, uint8(stamp + text or 1), work)
