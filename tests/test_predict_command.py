@@ -317,3 +317,11 @@ def test_outputs_for_excel(predict, tmp_path):
     sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
     assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:C2")
     assert sheet.column_dimensions["A"].width > 35
+
+
+def test_a_table_keeps_the_text_and_the_answers_within_the_width(predict, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    content = "text" + ",some other column" * 9 + "\nmy refund" + ",a value" * 9
+    lines = predict("--format", "table", "--top", 3, files={"a.csv": content}).splitlines()
+    assert (len(lines), max(map(len, lines)) <= 80) == (4, True)
+    assert (lines[1][:9], lines[0].split()[-4:]) == ("my refund", ["predicted", "confidence", "top", "probability"])

@@ -6,7 +6,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from conftest import TOPICS, make_texts
-from ftcc_core import Classifier, Dataset, benchmark, evaluate, write_evaluation_report, write_report
+from ftcc_core import Classifier, Dataset, OptionError, benchmark, evaluate, write_evaluation_report, write_report
 
 MARKUP = '</text></svg><script>document.title="ran"</script><img src=x> $a^$ {{ 7*7 }}'
 
@@ -76,3 +76,11 @@ def test_a_mistake_is_marked_against_its_true_label(tmp_path, tickets):
         "for billing",
         "for shipping",
     ]
+
+
+def test_a_report_does_not_replace_data(hard, tmp_path):
+    model, texts, labels, _ = hard
+    (tmp_path / "test.csv").write_text("precious")
+    with pytest.raises(OptionError, match="not a report"):
+        write_evaluation_report(tmp_path / "test.csv", model, evaluate(model, texts[:3], labels[:3]))
+    assert (tmp_path / "test.csv").read_text() == "precious"

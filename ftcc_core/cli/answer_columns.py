@@ -53,6 +53,9 @@ class Answerer:
                 for names, chances in top
             ]
             columns["top"] = list(map(list, zip(*places, strict=True)))
+        elif top and self.format == OutputFormat.TABLE:
+            columns["top"] = list(zip(*(names for names, _ in top), strict=True))
+            columns["probability"] = list(zip(*(as_list(chances) for _, chances in top), strict=True))
         else:
             for place, (names, chances) in enumerate(top, 1):
                 columns[f"top{place}"], columns[f"top{place}_probability"] = names, chances

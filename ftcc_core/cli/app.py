@@ -65,7 +65,8 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name, cls=_Command)(command)
+            # Left to itself, the list of commands would cut a summary short.
+            app.command(name, cls=_Command, short_help=command.__doc__.partition("\n")[0])(command)
     return app
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 # The width of tables that go to a file or a pipe.
 _UNSEEN_WIDTH = 200
 _GAP = 2
+# A number, perhaps with an error or a unit, or an empty cell.
+_FIGURE = re.compile(r"(?:[+-]?\d[\d\W]*[^\W\d]{0,2})?")
 # Words are cut to no less than this before a table is split.
 _LEAST_WIDTH = 14
 
@@ -187,7 +190,7 @@ def _draw(columns: list[list[str]], widths: list[int]) -> None:
     # The box draws a space between columns, and the padding another.
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, _GAP - 1, 0, 0))
     for (name, *cells), width in zip(columns, widths, strict=True):
-        numeric = all(cell.lstrip("+-")[:1] in "0123456789" for cell in cells)
+        numeric = all(map(_FIGURE.fullmatch, cells))
         # A script without spaces has no words to keep whole.
         overflow: Any = "ellipsis" if all(map(str.isascii, cells)) else "fold"
         table.add_column(name, justify="right" if numeric else "left", width=width, overflow=overflow)

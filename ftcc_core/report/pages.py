@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ftcc_core.bench import results
@@ -12,11 +13,12 @@ from ftcc_core.bench.ours import Ours
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.classifier import Classifier
 from ftcc_core.data.inputs import as_texts
+from ftcc_core.errors import OptionError
 from ftcc_core.evaluation.evaluate import Evaluation, evaluate
 from ftcc_core.evaluation.metrics import label_list
 from ftcc_core.report import charts
 from ftcc_core.report.marks import marked
-from ftcc_core.support.atomic import atomic_write
+from ftcc_core.support.atomic import atomic_write, descriptor_of, starts_with
 from ftcc_core.support.extras import require
 from ftcc_core.support.wording import visible
 from ftcc_core.tuning import search
@@ -115,7 +117,13 @@ def _inert(value: Any) -> Any:
     return value
 
 
+def _is_page(path: Path) -> bool:
+    return descriptor_of(path) is not None or not path.stat().st_size or starts_with(path, b"<!doctype html>")
+
+
 def _write(path: str | os.PathLike[str], title: str, sections: list[Section]) -> None:
+    if Path(path).is_file() and Path(path).suffix.lower() not in (".html", ".htm") and not _is_page(Path(path)):
+        raise OptionError(f"{path} exists and is not a report. Choose a name that ends in .html.")
     jinja = require("jinja2", "report")
     pages = jinja.Environment(
         loader=jinja.PackageLoader("ftcc_core.report", "."), autoescape=True, finalize=_inert, trim_blocks=True

@@ -59,4 +59,4 @@ def read_folder(folder: Path, reading: Reading, labelled: bool) -> Iterator[Rows
                     yield {"path": name.as_posix(), **content, **({"label": label} if in_classes else {})}
                 advance(1)
 
-    return Rows.of_records(records())
+    return Rows.of_records(records(), uneven=labelled)

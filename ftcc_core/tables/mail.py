@@ -12,7 +12,6 @@ from typing import Any
 from ftcc_core.data.markup import shown_lines
 from ftcc_core.errors import DataError
 from ftcc_core.tables.reading import Reading
-from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.stream import Stream
 
 _ENVELOPE = re.compile(rb"From \S+ .*\d:\d\d.*\r?\n")
@@ -46,10 +45,6 @@ def looks_like_mail(start: bytes) -> bool:
     names = set(_HEADER_NAME.findall(_HEADERS.match(start)[0].lower()))  # type: ignore[index]
     is_news = bool(names & _NEWS) and b"to" not in names
     return len(names) > 1 and bool(names & _TRANSPORT or (names & _COMPOSED and not is_news))
-
-
-def read_mail(stream: Stream, reading: Reading) -> Iterator[Rows]:
-    return Rows.of_records(messages(stream, reading))
 
 
 def messages(stream: Stream, reading: Reading) -> Iterator[dict[str, Any]]:

@@ -16,7 +16,7 @@ from ftcc_core.tables.values import JSON_DECODER
 
 _ARRAY_START = re.compile(r"\s*\[\s*(?:\{\s*(?:\"|\Z)|\Z)")
 _MAY_BE_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From |[A-Za-z-]+:)")
-_FASTTEXT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*__label__[^\s,;|]+[,;|]?[ \t]")
+_FASTTEXT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*__label__[^\s,;|]+[ \t]")
 
 
 def read_rows(
@@ -75,9 +75,9 @@ def _batches(path: Path, reading: Reading, labelled: bool, every_column: bool) -
 
                 yield from read_xlsx(stream, reading)
             case InputFormat.EML | InputFormat.MBOX:
-                from ftcc_core.tables.mail import read_mail
+                from ftcc_core.tables.mail import messages
 
-                yield from read_mail(stream, reading)
+                yield from Rows.of_records(messages(stream, reading), uneven=labelled)
             case InputFormat.LINES:
                 yield from read_lines(stream, reading)
             case InputFormat.FASTTEXT:

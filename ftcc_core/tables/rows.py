@@ -43,11 +43,13 @@ class Rows:
         return cls(len(columns[0]), dict(zip(titles, columns, strict=True)), titles, left_out=left_out)
 
     @classmethod
-    def of_records(cls, records: Iterable[dict[str, Any]]) -> Iterator["Rows"]:
-        """Batches of records that each have a `text`."""
+    def of_records(cls, records: Iterable[dict[str, Any]], uneven: bool) -> Iterator["Rows"]:
+        """Batches of records that each have a `text`. Unless they may be `uneven`, the first sets the columns."""
+        names: dict[str, None] = {}
         for batch in bounded_batches(records, lambda record: len(record["text"])):
-            names = dict.fromkeys(name for record in batch for name in record)
-            yield cls(len(batch), {name: [record.get(name) for record in batch] for name in names}, uneven=True)
+            if uneven or not names:
+                names = dict.fromkeys(name for record in batch for name in record)
+            yield cls(len(batch), {name: [record.get(name) for record in batch] for name in names}, uneven=uneven)
 
     def title(self, name: str) -> str:
         return self.titles.get(name, name)

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from ftcc_core.support.wording import visible
@@ -97,29 +98,59 @@ def _without_clash(source: str, added: Columns) -> str:
 
 
 def table_pieces(layout: Layout, batches: Iterable[Batch]) -> Iterator[str]:
-    """One line a row. The input's cells are cut to fit the terminal; columns widen if a later batch needs it."""
+    """One line a row, cut to fit the terminal; columns widen if a later batch needs it.
+
+    An added cell that is a tuple takes a line for each of its items.
+    """
     from rich.cells import cell_len, set_cell_size
 
-    room, own = shutil.get_terminal_size((120, 0)).columns, len(layout.titles)
-    widths = [0] * len(layout.header)
-    waiting = [[visible(title) for title in layout.header]]
+    room, header = shutil.get_terminal_size((120, 0)).columns, layout.header
+    widths, waiting = [0] * len(header), [list(map(visible, header))]
 
     def line(cells: Iterable[str]) -> str:
         fitted = (
             set_cell_size(cell, width) if cell_len(cell) <= width else set_cell_size(cell, width - 1) + "…"
             for cell, width in zip(cells, widths, strict=True)
+            if width
         )
         return "  ".join(fitted).rstrip() + "\n"
 
     for rows, added in (batch for batch in batches if batch[0].count):
-        columns = [rows.columns.get(name, [None] * rows.count) for name in layout.titles]
-        answers = [[f"{cell:.3f}" if type(cell) is float else cell for cell in as_list(one)] for one in added.values()]
-        waiting += [[visible(spelled(value)[:room]) for value in row] for row in zip(*columns, *answers, strict=True)]
+        own = [[[cell] for cell in rows.columns.get(name, [None] * rows.count)] for name in layout.titles]
+        answers = [list(map(_stacked, as_list(values))) for values in added.values()]
+        for stacks in zip(*own, *answers, strict=True):
+            waiting += [[visible(spelled(value)[:room]) for value in cells] for cells in zip_longest(*stacks)]
         widths = [max(width, *map(cell_len, cells)) for width, *cells in zip(widths, *waiting, strict=True)]
-        # The added columns give way last, and labels no further than they can be told apart.
-        for count, least in ((own, _LEAST_WIDTH), (len(widths), 2 * _LEAST_WIDTH), (len(widths), _LEAST_WIDTH)):
-            most = max(widths[:count], default=0)
-            while sum(widths) + 2 * (len(widths) - 1) > room and (most := most - 1) >= least:
-                widths[:count] = [min(width, most) for width in widths[:count]]
+        texts = {column for name in rows.text_names for column in rows.find_all(name)}
+        _narrow(widths, [name in texts for name in layout.titles], room)
         yield "".join(map(line, waiting))
         waiting = []
+
+
+def _stacked(cell: Any) -> list[Any]:
+    return [f"{value:.3f}" if type(value) is float else value for value in (cell if type(cell) is tuple else [cell])]
+
+
+def _narrow(widths: list[int], is_text: list[bool], room: int) -> None:
+    """The input's other columns give way first, and the answers last. A width of 0 leaves a column out."""
+    texts, others = ([place for place, flag in enumerate(is_text) if flag == wanted] for wanted in (True, False))
+    added = range(len(is_text), len(widths))
+
+    def excess() -> int:
+        return sum(width + 2 for width in widths if width) - 2 - room
+
+    def cut(places: Sequence[int], least: int) -> None:
+        most = max((widths[place] for place in places), default=0)
+        while excess() > 0 and (most := most - 1) >= least:
+            for place in places:
+                widths[place] = min(widths[place], most)
+
+    cut([*texts, *others], 4 * _LEAST_WIDTH)
+    cut(others, _LEAST_WIDTH)
+    cut(texts, 3 * _LEAST_WIDTH)
+    cut([*texts, *added], 2 * _LEAST_WIDTH)
+    spare = excess()
+    for place in reversed(others):
+        if spare > 0 and widths[place]:
+            spare, widths[place] = spare - widths[place] - 2, 0
+    cut([*texts, *added], _LEAST_WIDTH)
