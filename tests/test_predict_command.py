@@ -46,7 +46,7 @@ class Trickle(io.RawIOBase):
 
 @pytest.fixture(scope="module")
 def model(tickets):
-    return Classifier("zstd").fit(*tickets)
+    return Classifier().fit(*tickets)
 
 
 @pytest.fixture(scope="module")
