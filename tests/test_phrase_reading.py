@@ -1,9 +1,11 @@
 """How `phrase` reads words, codes and sequences, and what it keeps of them."""
 
+import json
 import random
 import string
 import unicodedata
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,6 +151,16 @@ def test_fixed_messages_are_learned_though_each_is_one_group():
     messages = {"disk": "disk sda1 is full", "net": "link eth0 went down", "auth": "bad password for root"}
     model = Classifier().fit([*messages.values()] * 50, [*messages] * 50)
     assert model.predict([*messages.values()]).tolist() == [*messages]
+
+
+def test_a_format_1_dictionary_gives_the_sizes_that_it_gave_in_every_script():
+    folder = Path(__file__).with_name("fixtures") / "phrase-1"
+    saved = json.loads((folder / "sizes.json").read_text(encoding="utf-8"))
+    dictionary = phrase.migrate((folder / "dictionary.bin").read_bytes(), 1)
+    assert phrase.prepare_classes(dictionary)([*saved]).tolist() == [*saved.values()]
+    data = " ".join(saved).encode()
+    own = phrase.class_dictionary(dictionary, 1)
+    assert phrase.decompress(phrase.compress(data, own), own) == data
 
 
 def test_a_damaged_format_1_dictionary_is_refused():

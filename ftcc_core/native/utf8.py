@@ -1,5 +1,7 @@
 """Turns texts in one UTF-8 buffer into spans that a kernel reads as it does Python's strings."""
 
+from typing import Any
+
 import numpy as np
 from numpy import int64, uint8, uint16, uint32
 
@@ -8,7 +10,7 @@ from ftcc_core.native.strings import Spans, pointer
 
 
 @step
-def _highest_byte(address: int, length: int) -> int:
+def _highest_byte(address: int, length: int) -> uint8:
     data, highest = pointer(address, uint8), uint8(0)
     for at in range(length):
         highest = data[at] if data[at] > highest else highest
@@ -20,7 +22,7 @@ def _decode(address: int, length: int, target: int, width: int) -> int:
     """Returns the number of characters. Invalid UTF-8 gives wrong characters, but stays within both buffers."""
     data, at, count = pointer(address, uint8), 0, 0
     while at < length:
-        code = int64(data[at])
+        code: Any = int64(data[at])
         if code < 0xC0:
             at += 1
         elif code < 0xE0 and at + 2 <= length:

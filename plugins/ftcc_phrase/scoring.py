@@ -102,7 +102,7 @@ def _settle_doubts(tables: Pointer, tokens: int, work: Work) -> None:
         work.unknown[doubts] = token
         doubts += work.entries[token] >= IN_DOUBT
     for doubt in range(doubts):
-        token = int64(work.unknown[doubt])
+        token = int(work.unknown[doubt])
         entry = uint32(work.entries[token] - IN_DOUBT)
         if cased or entry != escape:
             start, end = int64(work.starts[token]), int64(work.starts[token + 1])
@@ -211,19 +211,19 @@ def _list_tokens(tables: Pointer, first: int, last: int, work: Work) -> None:
 
 
 @step
-def _stamp(entry: uint32, at: int, stamp: uint8, dense: Pointer, classes: int, work: Work) -> int:
+def _stamp(entry: uint32, at: int, stamp: uint8, dense: Pointer, classes: int, work: Work) -> int64:
     """Lists an entry's symbol, with the weight 0 if it is a repeat. Returns its base length."""
     work.rows[at] = symbol = entry & SYMBOL
     prefetch(dense, symbol * classes)
     work.weights[at] = choose(work.stamps[symbol] == stamp, int32(0), work.weights[at])
     work.stamps[symbol] = stamp
-    return entry >> SYMBOL_BITS
+    return int64(entry) >> SYMBOL_BITS
 
 
 @step
-def _drop_repeats(tables: Pointer, end: int, stamp: uint8, work: Work) -> int:
+def _drop_repeats(tables: Pointer, end: int, stamp: uint8, work: Work) -> int64:
     """Returns the sum of the base lengths. Loads come first, since they may wait for earlier stores."""
-    keys, base, dense, classes = work.keys, 0, pointer(tables[DENSE], int8), tables[CLASSES]
+    keys, base, dense, classes = work.keys, int64(0), pointer(tables[DENSE], int8), tables[CLASSES]
     store(keys, end, lanes_of(int32(0)))
     for at in range(0, end, 4):
         a, b, c, d = keys[at], keys[at + 1], keys[at + 2], keys[at + 3]

@@ -2,8 +2,7 @@
 
 from typing import Annotated, Any, NamedTuple, get_args
 
-from numba import types
-from numba.types import int32, int64, uint8, uint32
+from numba import int32, int64, types, uint8, uint32
 
 from ftcc_phrase.machine import BLOCK, Pointer, intrinsic
 
