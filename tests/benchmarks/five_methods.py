@@ -113,8 +113,8 @@ def representations(runs):
     yield markdown_table(["Representation", "phrase", "zstd"], rows)
     rows = [[f"`{peer}`", share(found[peer].accuracy), share(published)] for peer, published in peers.items()]
     yield markdown_table(["Peer", "Accuracy", "Nearest published figure"], rows)
-    best = max((row for row in found.values() if not row.peer), key=lambda row: row.accuracy)
-    yield f"ftcc has no pretrained vectors. Its best, `{best.model}`, beside them: {beside(best.accuracy, 0.81)}."
+    pretrained = runs.rows(dataset, ["embed"])["embed"]
+    yield f"The encoder `embed` beside the published pretrained vectors: {beside(pretrained.accuracy, 0.81)}."
 
 
 def selected_features(runs):
