@@ -7,12 +7,14 @@ NEIGHBOUR_SHARE = 0.85
 MOST_NOVELTY = 0.75
 ROUNDS = 5
 # In each round, how much these count beside the guess: two class models, and the log of each class's share.
-WORD_MODEL_WEIGHT, VECTOR_MODEL_WEIGHT, SHARE_WEIGHT = 1.25, 2.0, 0.75
+WORD_MODEL_WEIGHT, VECTOR_MODEL_WEIGHT, SHARE_WEIGHT = 1.25, 1.25, 0.75
 # The rounds count only if they beat the commonest class on held-out texts, by this many standard errors.
 PROOF = 1.5
 # A text with a sure guess counts as this much of a labelled text.
 GUESS_WEIGHT = 0.7
 
+# With more unlabelled texts than this, single words add too little for the time that they take.
+MOST_TEXTS_WITH_WORDS = 2000
 # A word is an example of at most this many classes, and on average counts as this much of a labelled text.
 CLASSES_A_WORD, WORD_WEIGHT = 3, 0.015
 # The commonest words mean little within a text. A word of this rank counts half.

@@ -33,7 +33,7 @@ class Students(MemberCache):
     ) -> None:
         super().__init__(corpus)
         specs = list({spec.text: spec for spec in [*students, *teachers]}.values())
-        if not unlabelled and not any(spec.plugin.has("vocabulary") for spec in specs):
+        if teachers and not unlabelled and not any(spec.plugin.has("vocabulary") for spec in specs):
             raise OptionError("There is nothing to teach with. Give unlabelled texts, or a pretrained teacher.")
         self._arguments = specs, corpus, unlabelled, n_jobs
         self._is_taught: dict[str, bool] = {}

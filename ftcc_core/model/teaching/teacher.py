@@ -12,7 +12,7 @@ from ftcc_core.errors import PluginError
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.model.ensemble import Ensemble
 from ftcc_core.model.teaching import constants
-from ftcc_core.model.teaching.pool import Guesses, Pool
+from ftcc_core.model.teaching.pool import Guesses, Pool, new_rows
 from ftcc_core.model.teaching.refining import Structure, clustered, spread
 from ftcc_core.model.teaching.similarity import directions, graph_of_vectors, graph_of_words, tf_idf
 from ftcc_core.model.teaching.vocabulary import word_weights
@@ -38,7 +38,9 @@ class Teacher:
         self._specs = [replace(spec if spec.files else spec.with_files(), scratch={}) for spec in specs]
         self._jobs = n_jobs
         self._speaker = next((m for m, spec in enumerate(specs) if spec.plugin.has("vocabulary")), None)
-        self.words = [] if self._speaker is None else list(self._specs[self._speaker].call("vocabulary"))
+        self.words: list[str] = []
+        if self._speaker is not None and len(new_rows(unlabelled, corpus.texts)) <= constants.MOST_TEXTS_WITH_WORDS:
+            self.words = list(self._specs[self._speaker].call("vocabulary"))
         self.pool = pool = Pool.of(corpus, unlabelled, self.words)
         vectors, whole_texts = self._vectors(pool.texts), slice(pool.unlabelled.stop)
         self._structure = None

@@ -1,0 +1,185 @@
+"""Few labels: the ensemble with `embed`, teaching, self-training and `suggest`, beside the encoder peer.
+
+Each text is encoded once, and its vector kept in `--cache`. Speed is measured without that cache.
+"""
+
+import hashlib
+import random
+import time
+import warnings
+from collections import defaultdict
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import geometric_mean
+from unittest import mock
+
+import numpy as np
+from harness import half, log, machine, parser, publish, share
+
+from ftcc_core import Classifier, FtccWarning, suggest
+from ftcc_core.bench.encoder_peer import EncoderPeer
+from ftcc_core.bench.results import markdown_table
+from ftcc_core.bench.splits import Labelled
+from ftcc_core.evaluation.metrics import calibration_error, reliability
+from ftcc_core.support.atomic import atomic_write
+from ftcc_embed.encoder import Encoder
+
+SETS = ["banking77", "clinc150", "ag_news", "dbpedia", "amazon_polarity", "ohsumed", "r8"]
+WHOLE_SETS, MOST = ("banking77", "clinc150"), {"train": 6000, "test": 1500}
+BOTH = ["phrase", "embed"]
+SUGGESTED, ROUNDS, TIMED_TEXTS = 500, 5, 150
+TABLES = {
+    "Five labels a class": ["phrase", "encoder", "phrase + embed", "Taught, no texts", "Self-trained", "Taught"],
+    "Twenty labels a class": ["phrase", "encoder", "phrase + embed"],
+    "All labels": ["phrase", "encoder", "phrase + embed"],
+    f"Five labels a class, then {SUGGESTED} more": ["Random", "Suggested at once", f"Suggested in {ROUNDS} rounds"],
+}
+FIVE, TWENTY, ALL, MORE = TABLES
+
+
+@contextmanager
+def kept_vectors(folder):
+    path = folder / f"{EncoderPeer().member.files[0].sha256[:16]}.npz"
+    kept = {}
+    if path.exists():
+        with np.load(path) as saved:
+            kept = dict(zip(map(bytes, saved["keys"]), saved["vectors"], strict=True))
+    count, run = len(kept), Encoder._run
+
+    def run_once(encoder, ids):
+        key = hashlib.blake2b(np.array(ids, np.int32).tobytes(), digest_size=16).digest()
+        if key not in kept:
+            kept[key] = run(encoder, ids)
+        return kept[key]
+
+    with mock.patch.object(Encoder, "_run", run_once):
+        yield
+    if len(kept) > count:
+        folder.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            np.savez(file, keys=np.frombuffer(b"".join(kept), np.uint8).reshape(-1, 16), vectors=list(kept.values()))
+
+
+def sample(name, part):
+    whole = half(name, part)
+    rows = list(range(len(whole.texts)))
+    random.Random(0).shuffle(rows)
+    return whole.take(rows[: None if name in WHOLE_SETS else MOST[part]])
+
+
+def draw(train, each, seed):
+    """`each` texts of every class, and the rest."""
+    order, labels = np.random.default_rng(seed).permutation(len(train.texts)), np.array(train.labels)
+    few = np.concatenate([order[labels[order] == label][:each] for label in np.unique(labels)])
+    return train.take(few), train.take(order[~np.isin(order, few)])
+
+
+def fitted_peer(train):
+    peer = EncoderPeer()
+    peer.fit(*train)
+    return peer
+
+
+def plain_and_pretrained(train):
+    return [Classifier().fit(*train), fitted_peer(train), Classifier(BOTH).fit(*train)]
+
+
+def with_more_labels(few, rest, rounds):
+    """With no rounds, the first of `rest`, which is shuffled."""
+    rows = [] if rounds else list(range(SUGGESTED))
+
+    def model():
+        more = rest.take(rows)
+        return Classifier().fit(*Labelled(few.texts + more.texts, few.labels + more.labels))
+
+    for _ in range(rounds):
+        rows += [pick.row for pick in suggest(model(), rest.texts, SUGGESTED // rounds, rest.take(rows).texts)]
+    return model()
+
+
+def models_of(table, train, seed):
+    if table == ALL:
+        return plain_and_pretrained(train)
+    few, rest = draw(train, 20 if table == TWENTY else 5, seed)
+    if table == MORE:
+        return [with_more_labels(few, rest, rounds) for rounds in (0, 1, ROUNDS)]
+    models = plain_and_pretrained(few)
+    if table == FIVE:
+        lessons = [("embed", None), (None, rest.texts), ("embed", rest.texts)]
+        models += [Classifier(teacher=teacher).fit(*few, unlabelled=texts) for teacher, texts in lessons]
+    return models
+
+
+def figures(model, test):
+    """Accuracy, and the calibration error of the confidence."""
+    if isinstance(model, Classifier):
+        labels, confidence = model.decide(test.texts)[:2]
+    else:
+        labels, confidence = model.predict(test.texts), model.top_probability(test.texts)
+    right = np.array(labels) == np.array(test.labels)
+    return right.mean(), calibration_error(reliability(confidence, right))
+
+
+def seconds_a_text(model, texts):
+    model.predict(texts[:2])
+    start = time.process_time()
+    model.predict(texts)
+    return (time.process_time() - start) / len(texts)
+
+
+def speeds(models, test):
+    """Times as fast as the peer, for the ensemble on all labels and for the taught model."""
+    peer = seconds_a_text(models[ALL][1], test.texts[:TIMED_TEXTS])
+    ensemble = seconds_a_text(models[ALL][2], test.texts[: 4 * TIMED_TEXTS])
+    return [peer / ensemble, peer / min(seconds_a_text(models[FIVE][-1], test.texts) for _ in range(3))]
+
+
+def table_of(header, rows):
+    """`rows` are models × (accuracy, calibration error) for each set."""
+    means = np.mean(list(rows.values()), axis=0)
+    lines = [[name, *map(share, row[:, 0])] for name, row in rows.items()]
+    lines += [["**Mean**", *map(share, means[:, 0])], ["Mean calibration error", *map(share, means[:, 1])]]
+    return markdown_table(["Set", *header], lines)
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.set_defaults(sets=SETS)
+    arguments.add_argument("--draws", type=int, default=5)
+    arguments.add_argument("--tables", type=int, nargs="+", default=range(len(TABLES)), help="their numbers, from 0")
+    arguments.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "ftcc-benchmarks")
+    given = arguments.parse_args()
+    warnings.simplefilter("ignore", FtccWarning)
+
+    found, times = defaultdict(dict), {}
+    for name in given.sets:
+        train, test, models = sample(name, "train"), sample(name, "test"), {}
+        with kept_vectors(given.cache):
+            for table in (list(TABLES)[number] for number in given.tables):
+                draws = []
+                for seed in range(1 if table == ALL else given.draws):
+                    models[table] = models_of(table, train, seed)
+                    draws.append([figures(model, test) for model in models[table]])
+                found[table][name] = row = np.mean(draws, axis=0)
+                log(f"{name:16} {table:36} {' '.join(map(share, row[:, 0]))}")
+        if {FIVE, ALL} <= models.keys():
+            times[name] = speeds(models, test)
+
+    parts = [
+        f"Accuracy on the test halves, as means of {given.draws} draws where labels are few. Sets other than "
+        f"{' and '.join(WHOLE_SETS)} are cut to {MOST['train']:,} and {MOST['test']:,} texts. The unlabelled texts are "
+        "the rest of the training sample. `encoder` is the default encoder under a logistic regression."
+    ]
+    for table, rows in found.items():
+        parts += [f"### {table}", table_of(TABLES[table], rows)]
+    if times:
+        columns = list(zip(*times.values(), strict=True))
+        times["**Geometric mean**"] = map(geometric_mean, columns)
+        lines = [[name, f"{ensemble:.1f}", f"{taught:,.0f}"] for name, (ensemble, taught) in times.items()]
+        parts += ["### Times as fast as the encoder", f"Batches on one thread, by CPU time. {machine()}."]
+        parts.append(markdown_table(["Set", "phrase + embed, all labels", "Taught"], lines))
+    publish("few-labels", "\n\n".join(parts), given.write)
+
+
+if __name__ == "__main__":
+    main()

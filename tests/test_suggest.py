@@ -1,0 +1,83 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from conftest import make_texts
+from ftcc_core import Classifier, OptionError, suggest
+from ftcc_core.cli.app import build_app
+
+UNKNOWN = {"garden": "rose tulip hedge lawn spade weed", "music": "violin drum chord tempo choir flute"}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Classifier().fit(*make_texts(20))
+
+
+def ftcc(*arguments):
+    result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+
+
+def test_it_picks_unsure_texts_of_every_kind(model):
+    texts, topics = make_texts(100, 1)
+    for name, count in (("garden", 60), ("music", 15)):
+        more, own = make_texts(count, 2, {name: UNKNOWN[name]})
+        texts, topics = texts + more, topics + own
+    picks = suggest(model, texts, 10)
+    chosen = [topics[pick.row] for pick in picks]
+    assert UNKNOWN.keys() <= set(chosen) and sum(topic in UNKNOWN for topic in chosen) >= 4  # Chance gives 2.
+    assert [pick.text for pick in picks] == [texts[pick.row] for pick in picks]
+    assert [pick.suggested for pick in picks] == model.predict([pick.text for pick in picks]).tolist()
+    assert [pick.text for pick in suggest(model, texts[::-1], 4)] == [pick.text for pick in picks[:4]]
+
+
+def test_blanks_copies_and_labelled_texts_are_left_out(model):
+    texts = ["", "what is a tulip", "What is a  TULIP", "a violin", " ", "a drum"]
+    assert sorted(pick.row for pick in suggest(model, texts, 10, labelled=["A drum"])) == [1, 3]
+    assert suggest(model, []) == []
+    with pytest.raises(OptionError, match="number of texts"):
+        suggest(model, texts, 0)
+
+
+def test_near_copies_come_last(model):
+    orders = [f"where is the thing with the number {number} that I asked you about" for number in range(1000, 1030)]
+    picks = suggest(model, [*orders, *make_texts(10, 1)[0]], 20)
+    assert sum(pick.row < len(orders) for pick in picks) == 1
+
+
+def test_a_model_that_abstains_or_gives_several_labels_still_guesses():
+    texts, labels = make_texts(20)
+    assert all(pick.suggested for pick in suggest(Classifier(min_confidence=1.0).fit(texts, labels), texts, 5))
+    several = Classifier().fit(texts, [[label] for label in labels])
+    assert np.all([isinstance(pick.suggested, list) for pick in suggest(several, texts, 5)])
+
+
+def test_train_takes_the_file_back_once_it_is_filled_in(tmp_path):
+    def write(name, rows):
+        with (tmp_path / name).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(rows)
+        return tmp_path / name
+
+    truth, columns = dict(zip(*make_texts(30, 1), strict=True)), ["--text", "body", "--label", "queue"]
+    few = write("few.csv", [("body", "queue"), *zip(*make_texts(5), strict=True)])
+    pool, first, picked = (
+        write("pool.csv", [("id", "body"), *enumerate(truth)]),
+        tmp_path / "1.ftcc",
+        tmp_path / "to-do.csv",
+    )
+    ftcc("train", few, "-o", first, *columns)
+    ftcc("suggest", first, pool, "-n", 40, "-o", picked)
+    header, *rows = csv.reader(picked.read_text(encoding="utf-8").splitlines())
+    assert header == ["id", "body", "queue", "suggested", "confidence"]
+    assert len(rows) == 40 and all(list(truth)[int(row[0])] == row[1] and not row[2] for row in rows)
+
+    done = write("done.csv", [header, *([*row[:2], truth[row[1]], *row[3:]] for row in rows[:30]), *rows[30:]])
+    ftcc("train", done, "-o", tmp_path / "2.ftcc", *columns)
+    assert sum(entry["texts"] for entry in Classifier.load(tmp_path / "2.ftcc").info()["classes"]) == 30
+    ftcc("suggest", first, pool, "-n", 999, "--labelled", done, "-o", tmp_path / "next.jsonl")
+    later = [json.loads(line)["body"] for line in (tmp_path / "next.jsonl").read_text(encoding="utf-8").splitlines()]
+    assert set(later) == truth.keys() - {row[1] for row in rows[:30]}
