@@ -177,7 +177,7 @@ def test_a_folder_serves_until_its_files_change(demo, model, snapshot, tmp_path)
         file.write(b"\xff")
     with pytest.raises(FtccError, match="the file here differs"):
         Classifier.load(saved)
-    with pytest.raises(FtccError, match="Cannot use .* as a sentence encoder"):
+    with pytest.raises(FtccError, match=r"Cannot use .* as a sentence encoder"):
         Classifier(f"embed:model={folder}").fit(*demo[0])
     (folder / FILES[0]).unlink()
     with pytest.raises(FtccError, match="needs an ONNX file"):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ftcc_core import Description, LabelMatrix, Option, Options, OutsideFile, hookimpl
+from ftcc_core import Description, LabelMatrix, Option, Options, OutsideFile, hookimpl, name_in_words
 
 OPTIONS = [
     Option("model", str, "Xenova/all-MiniLM-L6-v2", "The encoder: a name on the Hugging Face Hub, or a folder."),
@@ -70,7 +70,6 @@ def train_classes(
     scratch: dict[str, Any],
     n_jobs: int,
 ) -> bytes:
-    from ftcc_core import name_in_words
     from ftcc_embed.training import train_head
 
     spelled = [name_in_words(name) if options["names"] else "" for name in names]

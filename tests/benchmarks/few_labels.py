@@ -113,7 +113,8 @@ def models_of(table, train, seed):
 def figures(model, test):
     """Accuracy, and the calibration error of the confidence."""
     if isinstance(model, Classifier):
-        labels, confidence = model.decide(test.texts)[:2]
+        answers = model.decide(test.texts)
+        labels, confidence = answers.labels, answers.confidence
     else:
         labels, confidence = model.predict(test.texts), model.top_probability(test.texts)
     right = np.array(labels) == np.array(test.labels)
