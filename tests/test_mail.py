@@ -96,3 +96,9 @@ def test_a_text_that_opens_like_mail_stays_whole(tmp_path):
     text = "From: a@example.org\nSubject: a post\nOrganization: none\nMime-Version: 1.0\nLines: 1\n\nIts body"
     (tmp_path / "1").write_text(text)
     assert read_texts(tmp_path, Reading()).texts == [text]
+
+
+def test_only_a_line_before_headers_starts_a_message(tmp_path):
+    body = "Hello\n\nFrom Monday at 9:30 we are open.\nWelcome"
+    (tmp_path / "Inbox").write_bytes(f"From \r\nSubject: a\r\n\r\n{body}\r\n\r\n".encode() * 2)
+    assert read_texts(tmp_path / "Inbox", Reading()).texts == [f"a\n{body}"] * 2

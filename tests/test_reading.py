@@ -73,6 +73,7 @@ SAME = {
     "empty-rows.csv": "\n" + CSV.replace("billing\n", "billing\n\n  \n,\n") + ",\n,,,\n",
     "spaced.csv": 'label, text\nbilling, "my card, again"\nshipping, où est le colis\n',
     "spare-separator.csv": CSV.replace("ing\n", "ing,\n"),
+    "total.csv": CSV + "\nTotal,2\n",
     "joined-files.csv": CSV.replace("billing\n", "billing\ntext,label\n"),
     "same-names.csv": 'a,a,text,label\n1,2,"my card, again",billing\n3,4,où est le colis,shipping\n',
     "tabs.tsv": "text\tlabel\nmy card, again\tbilling\noù est le colis\t shipping \n",

@@ -22,6 +22,8 @@ from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.times import sortable_times
 from ftcc_core.tables.values import spelled
 
+_CAPTION = re.compile(r"(?i)(?:grand )?(?:total|sum|count)\b.{0,30}|.{1,40}:")
+_AMOUNT = re.compile(r"[-+$€£]?\d[\d., ]*\w{0,7}")
 _REFUSALS = ("reject", "ignore")
 
 
@@ -200,6 +202,7 @@ def _without_skipped(cells: _Cells, data: LabelledFile) -> list[bool]:
     reasons = {
         "repeating the header": sorted(cells.headers),
         f"whose {VERDICT!r} is reject or ignore": sorted(cells.rejected),
+        "with a total under the table": _total(cells.texts, data.labels),
         "with no label": [index for index, label in enumerate(data.labels) if label is None],
         "with no text": [index for index, text in enumerate(cells.texts) if not text or text.isspace()],
     }
@@ -209,6 +212,16 @@ def _without_skipped(cells: _Cells, data: LabelledFile) -> list[bool]:
         for index in indices:
             kept[index] = False
     return kept
+
+
+def _total(texts: list[str], labels: list[Any]) -> list[int]:
+    """The last row, if it is a footer as wide as the table: a caption, and the only label that is an amount."""
+
+    def is_amount(label: Any) -> bool:
+        return not isinstance(label, list) and bool(_AMOUNT.fullmatch(label_text(label)))
+
+    is_total = len(texts) > 1 and _CAPTION.fullmatch(texts[-1].strip()) and is_amount(labels[-1])
+    return [len(texts) - 1] if is_total and not any(map(is_amount, labels[:-1])) else []
 
 
 def _settle_labels(data: LabelledFile, known: Sequence[Any]) -> None:

@@ -14,7 +14,7 @@ from ftcc_core.errors import DataError
 from ftcc_core.tables.reading import Reading
 from ftcc_core.tables.stream import Stream
 
-_ENVELOPE = re.compile(rb"From \S+ .*\d:\d\d.*\r?\n")
+_ENVELOPE = re.compile(rb"From (?:\S+ .*\d:\d\d.*|[ -]*)\n")
 _ESCAPED_FROM = re.compile(rb">+From ")
 _LEADING = b"\xef\xbb\xbf\r\n"
 _HEADER_BYTES = 8192
@@ -57,16 +57,21 @@ def messages(stream: Stream, reading: Reading) -> Iterator[dict[str, Any]]:
 
 
 def _split(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """A file that opens with an envelope line is an mbox. `mailbox.mbox` could not read a pipe or a packed file."""
+    """A file that opens with "From " is an mbox. `mailbox.mbox` could not read a pipe or a packed file.
+
+    Some programs do not escape a body's "From ", so a message starts only where a header follows such a line.
+    """
     held: list[bytes] = []
-    is_mbox = None
+    is_mbox, after_envelope = None, False
     for line in lines:
         if is_mbox is None:
             line = line.lstrip(_LEADING)
             is_mbox = line.startswith(b"From ") if line else None
-        if is_mbox and held and _ENVELOPE.match(line):
-            yield b"".join(held)
-            held = []
+        if after_envelope and _HEADER_NAME.match(line):
+            yield b"".join(held[:-1])
+            held = held[-1:]
+        after_envelope = bool(is_mbox and any(held[-1:]) and line.startswith(b"From "))
+        after_envelope = after_envelope and bool(held[-1] == b"\n" or _ENVELOPE.match(line))
         held.append(line[1:] if is_mbox and _ESCAPED_FROM.match(line) else line)
     if any(held):
         yield b"".join(held)
