@@ -1,5 +1,6 @@
 """What the default reaches on public data, where it is at hand."""
 
+import pytest
 from sklearn.metrics import roc_auc_score
 
 from ftcc_core import Classifier, evaluate
@@ -14,3 +15,8 @@ def test_confidence_tells_texts_that_fit_no_class(shared):
 def test_rare_classes_are_chosen_too(shared):
     found = evaluate(Classifier().fit(*shared("ohsumed", "train")), *shared("ohsumed", "test"))
     assert found.macro_f1 >= 0.66
+
+
+@pytest.mark.parametrize(("name", "least"), [("wisesight", 0.71), ("dga_domains", 0.85), ("goemotions", 0.56)])
+def test_fit_adapts_to_noisy_labels_and_short_strings(shared, name, least):
+    assert evaluate(Classifier().fit(*shared(name, "train")), *shared(name, "test")).micro_f1 >= least

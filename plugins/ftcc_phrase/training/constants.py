@@ -1,6 +1,6 @@
 """The tuned constants of training. docs/phrase-training.md gives the formulas, and ablation.py what each is worth."""
 
-# A feature's scale: (1 + idf)^IDF_POWER × (KL divergence + DIVERGENCE_FLOOR × class entropy)^focus.
+# A feature's scale is (1 + idf)^IDF_POWER × (KL divergence + DIVERGENCE_FLOOR × class entropy)^focus.
 IDF_POWER = 0.6
 # A word that tends to recur within a text says less each time.
 BURST_POWER = -0.6
@@ -19,7 +19,7 @@ RIVALS = 8
 # The step size falls to this over each pass, so that the last texts do not pull the weights their way.
 LAST_RATE = 0.3
 # Training ends when a pass would change the dual variables by less than this share of their squared norm.
-TOLERANCE = 0.2
+TOLERANCE = 0.25
 
 # Where the search for settings starts, and how far one step moves each.
 USUAL_COST, COST_STEP = 1.3, 3.2

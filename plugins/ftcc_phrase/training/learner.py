@@ -18,7 +18,7 @@ from ftcc_phrase.training.weights import Weights
 AUTO = "auto"
 MOST_PASSES = 20
 # The cost is chosen on a sample of this many texts, which bounds the time of the search.
-MOST_ON_PATH = 50_000
+MOST_ON_PATH = 30_000
 
 
 class Learned(NamedTuple):
@@ -55,11 +55,11 @@ class Learner:
         solver, scaler, scales = self._start_solver(examples, self._start)
         texts, cost, passes = np.flatnonzero(examples.copies), self._options["cost"], 1
         if cost == AUTO:
-            cost, scores = search.choose_cost(solver, texts[:MOST_ON_PATH], held, scales**2)
-        if self._options["cost"] != AUTO or self._options["passes"] != AUTO or len(texts) > MOST_ON_PATH:
+            cost = search.choose_cost(solver, texts[:MOST_ON_PATH], held, scales**2)
+            solver.run(texts[MOST_ON_PATH:], cost)
+        if self._options["cost"] != AUTO or self._options["passes"] != AUTO:
             passes = self._converge(solver, texts, cost)
-            scores = solver.scores(held.texts, scales**2)
-        steps = search.choose_steps(solver, held, scores, scaler, self._start, self._free)
+        steps = search.choose_steps(solver, held, scaler, self._start, self._free)
         self._trials.append((cost, steps))
         # The steps are left to the last training: without a refit, they would skew what the engine calibrates on.
         chosen = {"cost": cost, "passes": passes, **self._start}

@@ -34,35 +34,32 @@ class HeldOut:
         return float((wrong**2 * self._weights).sum(axis=1).min())
 
 
-def choose_cost(solver: Solver, texts: np.ndarray, held: HeldOut, factors: np.ndarray) -> tuple[float, np.ndarray]:
-    """One pass at each cost, from low to high, while the held-out loss falls.
-
-    Returns the best cost and the held-out scores there, and leaves the solver there.
-    """
-    least, gain, best = math.inf, 0.0, (0.0, np.empty(0))
+def choose_cost(solver: Solver, texts: np.ndarray, held: HeldOut, factors: np.ndarray) -> float:
+    """One pass at each cost, from low to high, while the held-out loss falls. It leaves the solver at the best."""
+    least, gain, best = math.inf, 0.0, 0.0
     for steps in constants.COST_STEPS:
         cost = constants.USUAL_COST * constants.COST_STEP**steps
         before = [array.copy() for array in solver.state() if least < math.inf]
         solver.run(texts, cost)
-        scores = solver.scores(held.texts, factors)
-        loss = held.loss(scores) + constants.STEP_PENALTY * steps**2
+        loss = held.loss(solver.scores(held.texts, factors)) + constants.STEP_PENALTY * steps**2
         if loss > least:
             for array, copy in zip(solver.state(), before, strict=True):
                 array[:] = copy
             break
-        best, earlier_gain, gain, least = (cost, scores), gain, least - loss if before else 0, loss
+        best, earlier_gain, gain, least = cost, gain, least - loss if before else 0, loss
         if gain < constants.LEVELLING * earlier_gain:
             break
     return best
 
 
 def choose_steps(
-    solver: Solver, held: HeldOut, scores: np.ndarray, scaler: Scaler, settings: Settings, names: Sequence[str]
+    solver: Solver, held: HeldOut, scaler: Scaler, settings: Settings, names: Sequence[str]
 ) -> dict[str, float]:
     """By how many steps to move each of the named settings, by coordinate search.
 
     Scores are nearly linear in small changes of scale, so each setting costs one scoring of the held-out texts.
     """
+    scores = solver.scores(held.texts, scaler(settings) ** 2)
     slopes = {name: solver.scores(held.texts, scaler(stepped(settings, {name: 1})) ** 2) - scores for name in names}
     steps, loss = dict.fromkeys(names, 0.0), held.loss(scores)
     for size in (1, 0.5):
