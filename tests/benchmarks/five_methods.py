@@ -30,6 +30,8 @@ CURVES = {
     "CIFARQ": (0.5722, 0.6751, 0.6883, 0.6925),
 }
 SAMPLE = 2000
+# The names of the 3-gram task's classes say nothing of a text.
+ENCODER = "embed:names=false"
 
 
 def beside(ours, published):
@@ -113,7 +115,7 @@ def representations(runs):
     yield markdown_table(["Representation", "phrase", "zstd"], rows)
     rows = [[f"`{peer}`", share(found[peer].accuracy), share(published)] for peer, published in peers.items()]
     yield markdown_table(["Peer", "Accuracy", "Nearest published figure"], rows)
-    pretrained = runs.rows(dataset, ["embed"])["embed"]
+    pretrained = runs.rows(dataset, [ENCODER])[ENCODER]
     yield f"The encoder `embed` beside the published pretrained vectors: {beside(pretrained.accuracy, 0.81)}."
 
 

@@ -42,6 +42,19 @@ class Biases(NamedTuple):
         return sizes * (1 + self.shares) + np.sqrt(np.maximum(sizes, 0)) * self.priors
 
 
+class BiasFit(NamedTuple):
+    """Biases for dictionaries of these `log_lengths`. The shares rise by `slope` for each unit of log length."""
+
+    biases: Biases
+    log_lengths: np.ndarray
+    slope: float
+
+    def for_lengths(self, log_lengths: np.ndarray) -> Biases:
+        """A class that cannot fill a shard has a longer dictionary once the held-out texts are in it too."""
+        shares = self.biases.shares + self.slope * (log_lengths - self.log_lengths)
+        return self.biases._replace(shares=shares.clip(-LARGEST_SHARE, LARGEST_SHARE))
+
+
 class HeldSizes(NamedTuple):
     sizes: np.ndarray
     truth: np.ndarray
@@ -61,7 +74,7 @@ class HeldSizes(NamedTuple):
         return float((self.weights * brier_scores(softmax(sharpness * scores), target)).mean())
 
 
-def fit_biases(held: HeldSizes, log_lengths: np.ndarray, counts: np.ndarray) -> tuple[Biases, np.ndarray]:
+def fit_biases(held: HeldSizes, log_lengths: np.ndarray, counts: np.ndarray) -> tuple[BiasFit, np.ndarray]:
     """The biases, and the held-out sizes as corrected by biases that were not fitted to them.
 
     `log_lengths` are those of each class's dictionaries, and `counts` its weight among the training texts.
@@ -73,17 +86,17 @@ def fit_biases(held: HeldSizes, log_lengths: np.ndarray, counts: np.ndarray) -> 
     start, ridge = np.array([1.0, 0, 1]), np.array([WEAK_RIDGE, WEAK_RIDGE, FIXED])
     lower = np.array([LEAST_SHARPNESS, 0, 0])
     sharpness, slope, _ = fit_logistic(features, held.truth, True, start, ridge, lower, held.weights)
-    expected = trend * constants.BIAS_SPREAD * slope / sharpness
+    slope *= constants.BIAS_SPREAD / sharpness
     priors = np.minimum(-log_priors / sharpness, LARGEST_PRIOR)
 
     def fitted(rows: np.ndarray | slice) -> Biases:
-        shares = _fit_shares(sharpness * scaled[rows], held.truth[rows], held.weights[rows], expected, log_priors)
+        shares = _fit_shares(sharpness * scaled[rows], held.truth[rows], held.weights[rows], slope * trend, log_priors)
         return Biases(shares, priors)
 
     corrected, first = np.empty_like(held.sizes), np.random.default_rng(0).permutation(len(scaled)) % 2 == 0
     for half in (first, ~first):
         corrected[half] = fitted(~half).apply(held.sizes[half])
-    return fitted(slice(None)), corrected
+    return BiasFit(fitted(slice(None)), log_lengths, slope), corrected
 
 
 def _fit_shares(

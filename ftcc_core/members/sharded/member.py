@@ -52,7 +52,7 @@ class ShardedMember(Member):
         shard, trial = selection.choose_shard()
         budgets = class_budgets(spec, selection.classes, shard, max_bytes)
         trained = train_each_class(spec, selection.classes, shard, budgets, n_jobs)
-        settings = {"shard": shard, "budget": budgets and max(budgets), **trial.layout()}
+        settings = {"shard": shard, "budget": budgets and max(budgets), **trial.layout(trained)}
         return cls._assemble(spec, trained, settings), trial.held.sizes
 
     def revised(self, kept: list[int | None], new_texts: dict[int, list[str]], old_texts: int, n_jobs: int) -> Self:
@@ -78,7 +78,7 @@ class ShardedMember(Member):
         trial = selection.trial(self.layout["shard"])
         kept = [*kept, None] if corpus.labels.multi_label else kept
         trained = self._kept_or_trained(kept, dict(enumerate(selection.classes)), n_jobs)
-        return self._assemble(self.spec, trained, self.layout | trial.layout()), trial.held.sizes
+        return self._assemble(self.spec, trained, self.layout | trial.layout(trained)), trial.held.sizes
 
     def _later_budgets(self, classes: int) -> list[int] | None:
         return None if self.layout["budget"] is None else [self.layout["budget"]] * classes

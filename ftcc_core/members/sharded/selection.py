@@ -1,6 +1,6 @@
 """Tries shards on held-out texts: to choose their size, fit class biases, and give calibration unbiased sizes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,11 +9,18 @@ from ftcc_core.data.corpus import Corpus
 from ftcc_core.errors import OptionError
 from ftcc_core.members.member import UNKNOWN_COST, to_bytes
 from ftcc_core.members.sharded import constants
-from ftcc_core.members.sharded.biases import Biases, HeldSizes, fit_biases
+from ftcc_core.members.sharded.biases import Biases, BiasFit, HeldSizes, fit_biases
 from ftcc_core.members.sharded.pruning.estimator import SizeEstimator
 from ftcc_core.members.sharded.scorer import Scorer
 from ftcc_core.members.sharded.shards import has_biases, joined_length, may_prune
-from ftcc_core.members.sharded.training import flatten, size_bound, stated_reach, train_each_class
+from ftcc_core.members.sharded.training import (
+    TrainedClass,
+    flatten,
+    mean_log_lengths,
+    size_bound,
+    stated_reach,
+    train_each_class,
+)
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.support.progress import task
 
@@ -28,12 +35,14 @@ Budgets = Callable[[list[list[bytes]], int], list[int] | None]
 
 class Trial(NamedTuple):
     held: HeldSizes
-    biases: Biases
+    fit: BiasFit
     estimator: SizeEstimator | None
     compressions: int
 
-    def layout(self) -> dict[str, Any]:
-        return {**self.biases.layout(), "forecast": self.estimator and self.estimator.state()}
+    def layout(self, trained: Sequence[TrainedClass]) -> dict[str, Any]:
+        """What a member with those classes keeps of it."""
+        biases = self.fit.for_lengths(mean_log_lengths(*flatten(trained)))
+        return {**biases.layout(), "forecast": self.estimator and self.estimator.state()}
 
 
 class ShardSelection:
@@ -123,10 +132,12 @@ class ShardSelection:
         rows = np.concatenate(parts)
         held = HeldSizes(np.concatenate(sizes), corpus.truth(rows), self._weights[rows] / self._weights[rows].mean())
         if not has_biases(self._spec.options) or corpus.labels.multi_label or not corpus.has_held_out:
-            return Trial(held, Biases.none(len(self.classes)), estimator, compressions)
+            return Trial(
+                held, BiasFit(Biases.none(len(self.classes)), scorer.log_lengths, 0.0), estimator, compressions
+            )
         counts = np.bincount(corpus.labels.indices, self._weights[corpus.label_rows])
-        biases, corrected = fit_biases(held, scorer.log_lengths, counts)
-        return Trial(held._replace(sizes=corrected), biases, estimator, compressions)
+        fit, corrected = fit_biases(held, scorer.log_lengths, counts)
+        return Trial(held._replace(sizes=corrected), fit, estimator, compressions)
 
     def _estimator(self, scorer: Scorer, held: np.ndarray) -> SizeEstimator | None:
         """With several labels a text, any class may be among the answers, so none is pruned."""
