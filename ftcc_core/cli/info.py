@@ -1,7 +1,9 @@
 """`ftcc info`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model
 from ftcc_core.cli.terminal import show, show_json, show_table
@@ -18,11 +20,16 @@ _SETTINGS = {
     "fallback": "Fallback",
     "bands": "Edges of the confidence bands",
 }
+_MOST_LISTED = 20
 # The settings that may differ by class, and the value of a class that they leave out.
 _UNLESS_GIVEN = {"class_weight": 1.0, "min_confidence": 0.0}
 
 
-def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
+def info(
+    model_path: ModelArgument,
+    as_json: JsonFlag = False,
+    details: Annotated[bool, typer.Option("--details", help="List every class, however many.")] = False,
+) -> None:
     """Show what a model is made of, and what it gives away."""
     model = load_model(model_path)
     found = model.info()
@@ -42,7 +49,7 @@ def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
         if found[name] is not None and name not in by_class:
             show(f"{title}: {_rounded(found[name])}")
     show()
-    rows = [[member[column] for column in ("member", "weight", "dictionaries", "bytes")] for member in members]
+    rows = [[member["member"], member["weight"], member["dictionaries"], f"{member['bytes']:,}"] for member in members]
     show_table(["member", "weight", "dictionaries", "unpacked bytes"], rows)
     for member in members:
         for line in _details(member):
@@ -50,6 +57,10 @@ def info(model_path: ModelArgument, as_json: JsonFlag = False) -> None:
     for note in member_notes(found):
         show(note)
     show()
+    if len(classes) > _MOST_LISTED and not details:
+        counts = [row["texts"] for row in classes]
+        show(f"Classes have {min(counts):,} to {max(counts):,} texts. Add --details to list them.")
+        return
     rows = [
         [
             str(row["label"]),
@@ -65,7 +76,7 @@ def _details(member: dict[str, Any]) -> Iterator[str]:
     if source := ", ".join(filter(None, [f"{member['package']} {member['version']}".strip(), member["library"]])):
         yield f"Trained with {source}."
     if member["chosen"]:
-        yield f"Training chose {', '.join(f'{name}={_rounded(value)}' for name, value in member['chosen'].items())}."
+        yield f"Training chose {'; '.join(f'{name}={_rounded(value)}' for name, value in member['chosen'].items())}."
     for file in member["files"]:
         yield f"It needs {file['name']}, with the SHA-256 {file['sha256'][:12]}…."
 
