@@ -21,4 +21,4 @@ def test_each_codec_and_their_average_on_r8(shared):
     texts, labels = shared("r8", "test")
     sizes = [member.sizes(texts) for member in model.ensemble_.members]
     assert min((model.classes_[one.argmin(axis=1)] == labels).mean() for one in sizes) >= 0.94
-    assert (model.classes_[model.ensemble_.probabilities_from(sizes).argmax(axis=1)] == labels).mean() >= 0.955
+    assert model.score(texts, labels) >= 0.955
