@@ -255,7 +255,8 @@ class Solver:
 
     def run(self, texts: np.ndarray, cost: float) -> float:
         """One pass over these examples. Returns how far they were from converged, from 1 down to 0."""
-        order = self._random.permutation(texts)
+        # A text with many copies is fitted closely, and matters most, so it is visited more often.
+        order = self._random.permutation(np.repeat(texts, np.sqrt(self.examples.copies[texts]).astype(np.intp)))
         dampings = 1 / (1 + 0.5 / (cost * self.examples.weights[order]))
         rates, table = np.linspace(1, constants.LAST_RATE, len(order)), np.empty((0, self._classes), float32)
         return float(
