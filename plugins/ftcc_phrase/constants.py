@@ -10,9 +10,5 @@ SEQUENCE_SAMPLE = 256
 UNSPACED_DEPTH = 2
 # Case, or a code's first digits, are read where they alone save this share of the labels' entropy.
 TELLING_SHARE = 0.1
-# A word in more of the texts than this is known well enough without its n-grams, which would only cost time.
-COMMON = 0.2
-# A feature's burstiness is smoothed towards 1, as if by this many ordinary texts.
-BURST_PRIOR = 5
 # Without a budget, pairs and n-grams are pruned as long as they carry no more than this share of the evidence together.
 NEGLIGIBLE = 0.0003

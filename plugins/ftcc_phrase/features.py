@@ -8,7 +8,6 @@ import numpy as np
 from numpy import int64, uint64
 
 from ftcc_core import LabelMatrix, kernel, step
-from ftcc_phrase import constants
 from ftcc_phrase.dictionary import GRAM, PAIR, WORD
 from ftcc_phrase.machine import WHOLE_LANES
 from ftcc_phrase.pairs import join_pairs
@@ -126,22 +125,19 @@ def _count_grams(words: Words, word: int, numbers: np.ndarray, table: np.ndarray
 
 
 @kernel(_nrt=False, unroll=False)
-def _link_grams(
-    words: Words, wanted: np.ndarray, numbers: np.ndarray, table: np.ndarray, links: tuple, done: tuple
-) -> tuple:
+def _link_grams(words: Words, numbers: np.ndarray, table: np.ndarray, links: tuple, done: tuple) -> tuple:
     """Goes on until a word's n-grams may not fit. `done` has the numbers of words, of n-grams and of links so far."""
     word, count, linked = done
-    while word < len(wanted):
+    while word < len(words.facts):
         if count + words.facts[word, END] - words.facts[word - 1, END] > min(len(table), len(numbers) // 2):
             break
-        if wanted[word]:
-            count, linked = _count_grams(words, word, numbers, table, links, (count, linked))
+        count, linked = _count_grams(words, word, numbers, table, links, (count, linked))
         word += 1
     return word, count, linked
 
 
-def _shared_grams(words: Words, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows of the n-grams that two groups have, and the two ends of each link from a wanted word to one of them.
+def _shared_grams(words: Words) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows of the n-grams that two groups have, and the two ends of each link from a word to one of them.
 
     An n-gram of one group alone is left out: chained, such n-grams would spell its rare words.
     """
@@ -149,8 +145,8 @@ def _shared_grams(words: Words, wanted: np.ndarray) -> tuple[np.ndarray, np.ndar
     numbers, table = table_for(1 << 14), np.zeros((1 << 15, AWAITED + 1), np.uint32)
     word, count, linked, table[0, AWAITED] = 1, 1, 0, 1
     while True:
-        word, count, linked = _link_grams(words, wanted, numbers, table, links, (word, count, linked))
-        if word == len(wanted):
+        word, count, linked = _link_grams(words, numbers, table, links, (word, count, linked))
+        if word == len(words.facts):
             break
         more = int(words.facts[word, END] - words.facts[word - 1, END])
         numbers, table = table_for(count + more, numbers), with_room(table, count, more)
@@ -208,8 +204,9 @@ def find_features(
     levels = _symbols(words, groups[order], reading.depth)
     facts, pairs = words.facts, np.concatenate(levels)
     bounds, features, amounts, counts, totals = _bags(words, order, pairs, reading.depth, opening)
+    words = words._replace(tokens=words.tokens[:0].copy())  # Frees the largest array.
     symbols, usual_amount = len(counts), totals.sum() / len(features)
-    gram_rows, owners, grams = _shared_grams(words, counts[: len(facts)] <= max(constants.COMMON * len(texts), 20))
+    gram_rows, owners, grams = _shared_grams(words)
     is_secret = facts[:, IN_CODE] > facts[:, IS_SHARED]
 
     hashes = _mixed(facts[:, KEY].astype(np.uint64)) * ~is_secret
@@ -218,7 +215,7 @@ def find_features(
         hashes = np.append(hashes, _mixed(hashes[first] * ROLL + hashes[second]))
 
     counts, totals = (np.append(own, np.bincount(grams, own.take(owners), len(gram_rows))) for own in (counts, totals))
-    bursts = (totals / usual_amount + constants.BURST_PRIOR) / (counts + constants.BURST_PRIOR)
+    bursts = totals / (usual_amount * counts)
     rarity = (255 - 6 * np.log2(counts + 1)).astype(np.uint8)
     rarity[0] = 0
     by_rarity = np.argsort(rarity, kind="stable")

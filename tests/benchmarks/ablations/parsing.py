@@ -15,7 +15,5 @@ ABLATIONS = {
     "sampling of sequences": constants(SEQUENCE_SAMPLE=10**9),
     "runs of three characters": constants(UNSPACED_DEPTH=1),
     "case and leading digits": constants(TELLING_SHARE=10**9),
-    "no n-grams for common words": constants(COMMON=1),
-    "smoothing of burstiness": constants(BURST_PRIOR=1e-6),
     "pruning": constants(NEGLIGIBLE=0),
 }
