@@ -19,20 +19,20 @@ from harness import half, log, machine, parser, publish, share
 from ftcc_core import Classifier, FtccWarning, suggest
 from ftcc_core.bench.encoder_peer import EncoderPeer
 from ftcc_core.bench.results import markdown_table
-from ftcc_core.bench.splits import Labelled
 from ftcc_core.evaluation.metrics import calibration_error, reliability
 from ftcc_core.support.atomic import atomic_write
+from ftcc_core.support.wording import counted
 from ftcc_embed.encoder import Encoder
 
 SETS = ["banking77", "clinc150", "ag_news", "dbpedia", "amazon_polarity", "ohsumed", "r8"]
 WHOLE_SETS, MOST = ("banking77", "clinc150"), {"train": 6000, "test": 1500}
 BOTH = ["phrase", "embed"]
-SUGGESTED, ROUNDS, TIMED_TEXTS = 500, 5, 150
+SUGGESTED, TIMED_TEXTS = 500, 100
 TABLES = {
     "Five labels a class": ["phrase", "encoder", "phrase + embed", "Taught, no texts", "Self-trained", "Taught"],
     "Twenty labels a class": ["phrase", "encoder", "phrase + embed"],
     "All labels": ["phrase", "encoder", "phrase + embed"],
-    f"Five labels a class, then {SUGGESTED} more": ["Random", "Suggested at once", f"Suggested in {ROUNDS} rounds"],
+    f"Five labels a class, then {SUGGESTED} more": ["Random", "Suggested"],
 }
 FIVE, TWENTY, ALL, MORE = TABLES
 
@@ -84,17 +84,11 @@ def plain_and_pretrained(train):
     return [Classifier().fit(*train), fitted_peer(train), Classifier(BOTH).fit(*train)]
 
 
-def with_more_labels(few, rest, rounds):
-    """With no rounds, the first of `rest`, which is shuffled."""
-    rows = [] if rounds else list(range(SUGGESTED))
-
-    def model():
-        more = rest.take(rows)
-        return Classifier().fit(*Labelled(few.texts + more.texts, few.labels + more.labels))
-
-    for _ in range(rounds):
-        rows += [pick.row for pick in suggest(model(), rest.texts, SUGGESTED // rounds, rest.take(rows).texts)]
-    return model()
+def with_more_labels(few, rest):
+    """Models with random texts added, and with suggested ones. `rest` is shuffled."""
+    picks = [pick.row for pick in suggest(Classifier().fit(*few), rest.texts, SUGGESTED)]
+    added = rest.take(list(range(SUGGESTED))), rest.take(picks)
+    return [Classifier().fit(few.texts + more.texts, few.labels + more.labels) for more in added]
 
 
 def models_of(table, train, seed):
@@ -102,7 +96,7 @@ def models_of(table, train, seed):
         return plain_and_pretrained(train)
     few, rest = draw(train, 20 if table == TWENTY else 5, seed)
     if table == MORE:
-        return [with_more_labels(few, rest, rounds) for rounds in (0, 1, ROUNDS)]
+        return with_more_labels(few, rest)
     models = plain_and_pretrained(few)
     if table == FIVE:
         lessons = [("embed", None), (None, rest.texts), ("embed", rest.texts)]
@@ -146,7 +140,7 @@ def table_of(header, rows):
 def main():
     arguments = parser(__doc__)
     arguments.set_defaults(sets=SETS)
-    arguments.add_argument("--draws", type=int, default=5)
+    arguments.add_argument("--draws", type=int, default=1, help="each takes about two minutes")
     arguments.add_argument("--tables", type=int, nargs="+", default=range(len(TABLES)), help="their numbers, from 0")
     arguments.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "ftcc-benchmarks")
     given = arguments.parse_args()
@@ -165,9 +159,10 @@ def main():
                 log(f"{name:16} {table:36} {' '.join(map(share, row[:, 0]))}")
         if {FIVE, ALL} <= models.keys():
             times[name] = speeds(models, test)
+            log(f"{name:16} times as fast: {times[name][0]:.1f} and {times[name][1]:,.0f}")
 
     parts = [
-        f"Accuracy on the test halves, as means of {given.draws} draws where labels are few. Sets other than "
+        f"Accuracy on the test halves, over {counted(given.draws, 'draw')} where labels are few. Sets other than "
         f"{' and '.join(WHOLE_SETS)} are cut to {MOST['train']:,} and {MOST['test']:,} texts. The unlabelled texts are "
         "the rest of the training sample. `encoder` is the default encoder under a logistic regression."
     ]
