@@ -16,7 +16,7 @@ from ftcc_core.bench.results import markdown_table
 from ftcc_core.bench.splits import sample_rows
 
 US = "ftcc"
-PEERS = ["fasttext", *["fastertext"] * bool(find_spec("fastertext")), "svm-words", "published"]
+PEERS = ["fasttext", *["fastertext"] * bool(find_spec("fastertext"))]
 
 
 class FasterText(FastText):
