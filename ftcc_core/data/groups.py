@@ -125,6 +125,8 @@ def _find_containers(rows: np.ndarray, hashes: Hashes, rare: int, search: _Searc
                 ):
                     continue
                 search.visits[anchor], search.tried[text] = search.visits[anchor] + 1, container
+                if hashes.templates[text] == hashes.templates[container]:  # They are one group already.
+                    continue
                 if not mask:
                     while mask < 2 * (end - start):
                         mask = 2 * mask + 1

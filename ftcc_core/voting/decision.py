@@ -8,11 +8,10 @@ import numpy as np
 
 from ftcc_core.data.lengths import length_at
 from ftcc_core.native.kernels import kernel, step
-from ftcc_core.voting.combining import shortlists as shortlists
 from ftcc_core.voting.confidence import CALIBRATION_LENGTH, calibrated, format_1_discount
 from ftcc_core.voting.novelty import PROFILE_LENGTH, has_evidence, signs_of
 from ftcc_core.voting.scale import ROW_LENGTH, WEIGHT, scale
-from ftcc_core.voting.vectors import first_largest, total
+from ftcc_core.voting.vectors import first_largest, smallest, total
 
 # Rows of `offsets`. Only SHIFT is part of the probabilities. BOOST is there only with class weights.
 SHIFT, CONFIDENCE_OFFSET, BOOST = range(3)
@@ -21,15 +20,6 @@ PROFILE = MEMBER + ROW_LENGTH
 CALIBRATION = PROFILE + PROFILE_LENGTH
 BLANK = CALIBRATION + CALIBRATION_LENGTH
 MOST_SQUARINGS, FARTHEST = 6, 1e4
-
-
-@step
-def _score(sizes: np.ndarray, offsets: np.ndarray, settings: np.ndarray, scores: np.ndarray) -> None:
-    if settings[ONE_MEMBER]:
-        scale(sizes, settings[MEMBER:], scores)
-        weight = settings[MEMBER + WEIGHT]
-        for c in range(len(scores)):
-            scores[c] = offsets[SHIFT, c] + weight * scores[c]
 
 
 @step
@@ -70,7 +60,11 @@ def _decide(
     sizes: np.ndarray, length: int, offsets: np.ndarray, settings: np.ndarray, scores: np.ndarray
 ) -> tuple[int, float]:
     """The chosen class and the confidence in it. The scores become probabilities."""
-    _score(sizes, offsets, settings, scores)
+    if settings[ONE_MEMBER]:
+        scale(sizes, settings[MEMBER:], scores)
+        weight = settings[MEMBER + WEIGHT]
+        for c in range(len(scores)):
+            scores[c] = offsets[SHIFT, c] + weight * scores[c]
     best, profile = first_largest(scores), settings[PROFILE:]
     _to_probabilities(scores, scores[best], settings)
     probability = scores[best]
@@ -105,13 +99,16 @@ def decide_all(
 
 
 @kernel(_nrt=False)
-def choose_all(
-    sizes: np.ndarray, offsets: np.ndarray, settings: np.ndarray, room: np.ndarray, best: np.ndarray
-) -> None:
-    """One member's chosen classes, which without class weights needs no probabilities."""
+def choose_all(sizes: np.ndarray, ranks: np.ndarray, best: np.ndarray) -> None:
+    """One member's choice needs no scale: it is the least size, and of equal ones the least rank, which it gives."""
+    classes = len(ranks)
     for text in range(len(sizes)):
-        _score(sizes[text], offsets, settings, room)
-        best[text] = first_largest(room)
+        own, first = sizes[text], classes
+        least = smallest(own, classes, 1.0)
+        for c in range(classes):
+            rank = ranks[c]
+            first = min(first, rank if own[c] == least else classes)
+        best[text] = first
 
 
 @kernel(_nrt=False)

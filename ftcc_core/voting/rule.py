@@ -92,11 +92,15 @@ class Rule:
         return np.array([*flags, *shape, *self.members[0], *self.profile, *calibration, *self.blank], np.float64)
 
     @cached_property
+    def _tie_order(self) -> tuple[np.ndarray, np.ndarray]:
+        """The classes by rank, and each one's rank. Ties go to the one with more texts, then to the earlier one."""
+        order = np.argsort(-np.array(self.counts), kind="stable")
+        return order, np.argsort(order)
+
+    @cached_property
     def offsets(self) -> np.ndarray:
-        """Ties go to the class with more training texts, then to the earlier one."""
         counts = np.array(self.counts, np.float64)
-        rank = np.argsort(np.argsort(-counts, kind="stable"))
-        shifts = self.rarity[0] + self.rarity[1] * np.log(counts / counts.sum()) - TIE_BREAK * rank
+        shifts = self.rarity[0] + self.rarity[1] * np.log(counts / counts.sum()) - TIE_BREAK * self._tie_order[1]
         return np.stack([shifts, self.confidence_offsets])
 
     def boosted(self, class_weights: np.ndarray | None) -> np.ndarray:
@@ -128,11 +132,12 @@ class Rule:
         return answers
 
     def choose(self, sizes: np.ndarray) -> np.ndarray:
+        """For one label a text, and no class weights."""
         if len(self.members) > 1:
             return self.scores(sizes).argmax(axis=1)
-        best = np.empty(len(sizes), np.int64)
-        decision.choose_all(sizes[:, 0], self.offsets, self.settings, np.empty(len(self.counts)), best)
-        return best
+        (order, ranks), best = self._tie_order, np.empty(len(sizes), np.int64)
+        decision.choose_all(sizes[:, 0], ranks, best)
+        return order[best]
 
     def novelty(self, sizes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         return novelty.measure(sizes[:, self.novelty_member], self.blank, lengths, self.profile)[3]
