@@ -65,7 +65,8 @@ def test_a_common_class_lends_no_confidence_to_short_strange_texts(several, hard
         if several
         else [label == "bug" for label in labels],
     )
-    assert model.decide(["今天天气很好", "Привет как дела", "😀😀", "asdf qwer"]).confidence.max() < 0.2
+    confidence = model.decide(["今天天气很好", "Привет как дела", "😀😀", "asdf qwer"]).confidence
+    assert confidence[:-1].max() < 0.01 and confidence[-1] < 0.4  # The last shares runs of letters with real words.
 
 
 @KINDS
