@@ -37,12 +37,21 @@ def suggest(model: Classifier, texts: Iterable[str], n: int = 100, labelled: Ite
         return []
     pool = [listed[row] for row in rows]
     doubt = 1 - np.argsort(np.argsort(_margins(model, pool), kind="stable")) / len(pool)
+    doubt **= _skill(model)
     picks = list(islice(_one_of_each_group_first(_by_coverage(graph_of_words(tf_idf(pool)), doubt), pool), n))
     answers = model.decide([pool[pick] for pick in picks], min_confidence=0)
     return [
         Suggestion(rows[pick], pool[pick], label, float(confidence))
         for pick, label, confidence in zip(picks, answers.labels, answers.confidence, strict=True)
     ]
+
+
+def _skill(model: Classifier) -> float:
+    """From 0 for a model no better than chance, whose doubts say nothing, to 1."""
+    held_out, chance = model.ensemble_.held_out, 1 / len(model.classes_)
+    if model.multi_label_ or not (held_out and held_out["texts"]):
+        return 1.0
+    return max((held_out["accuracy"] - chance) / (1 - chance), 0.0)
 
 
 def _margins(model: Classifier, texts: list[str]) -> np.ndarray:

@@ -140,7 +140,7 @@ def table_of(header, rows):
 def main():
     arguments = parser(__doc__)
     arguments.set_defaults(sets=SETS)
-    arguments.add_argument("--draws", type=int, default=1, help="each takes about two minutes")
+    arguments.add_argument("--draws", type=int, default=5, help="each takes about two minutes")
     arguments.add_argument("--tables", type=int, nargs="+", default=range(len(TABLES)), help="their numbers, from 0")
     arguments.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "ftcc-benchmarks")
     given = arguments.parse_args()
