@@ -38,8 +38,8 @@ OPTIONS = [
 def describe() -> Description:
     summary = "One parse for all classes, with code lengths tuned to tell them apart."
     reveals = (
-        "Hashes of words, which confirm a guess but cannot be read. "
-        "It has no number, code or address that only one group of texts has."
+        "It holds hashes of words, which can confirm a guess, "
+        "but no readable word, and no number, code or address that only one thread has."
     )
     return Description(
         summary, OPTIONS, thread_safe=True, keeps_text=False, format_version=2, cost=0.6, reveals=reveals
