@@ -65,8 +65,6 @@ class Features:
     """No text has more features than this, with its words' n-grams."""
     counts: np.ndarray
     """About how many texts have each."""
-    bursts: np.ndarray
-    """Each one's mean amount in a text that has it, over that of all features."""
     families: np.ndarray
     kinds: np.ndarray
     levels: np.ndarray
@@ -85,7 +83,7 @@ def _fill_bags(
     words: Words, places: np.ndarray, table: np.ndarray, depth: int, emphasis: np.ndarray, bags: tuple
 ) -> None:
     """As in scoring, each distinct symbol of a text counts once: for itself, and for each shorter one that ends it."""
-    (ends, features, amounts, sums), count = bags, ZERO
+    (ends, features, amounts, counts), count = bags, ZERO
     for text in range(len(places)):
         first, start, stamp = count, words.bounds[places[text]], text + 1
         for position in range(words.bounds[places[text] + 1] - start):
@@ -100,8 +98,7 @@ def _fill_bags(
                 amounts[at], count = min(amounts[at] + amount, 255), count + uint64(not is_listed)
                 symbol, amount = table[symbol, PARENT], amount * (table[symbol, PARENT] != symbol)
         for at in range(first, count):
-            sums[features[at], 0] += 1
-            sums[features[at], 1] += amounts[at]
+            counts[features[at]] += 1
         ends[text + 1] = count
 
 
@@ -185,13 +182,13 @@ def _symbols(words: Words, groups: np.ndarray, depth: int) -> list[np.ndarray]:
 
 
 def _bags(words: Words, order: np.ndarray, pairs: np.ndarray, depth: int, opening: float) -> tuple[np.ndarray, ...]:
-    """The bags' bounds, features and amounts; and for each symbol its number of texts and its total amount."""
+    """The bags' bounds, features and amounts; and for each symbol its number of texts."""
     table, room = np.zeros((len(words.facts) + len(pairs), PLACE + 1), np.uint32), (depth + 1) * len(words.tokens) + 1
     table[:, PARENT] = np.concatenate([np.arange(len(words.facts)), pairs[:, 1]])
     bounds, features, amounts = np.zeros_like(words.bounds), np.empty(room, np.uint32), np.empty(room, np.uint8)
-    sums = np.zeros((len(table), 2), np.int64)
-    _fill_bags(words, order.argsort(), table, depth, emphasis_by_position(opening), (bounds, features, amounts, sums))
-    return bounds, features[: bounds[-1]], amounts[: bounds[-1]], *sums.T
+    counts = np.zeros(len(table), np.int64)
+    _fill_bags(words, order.argsort(), table, depth, emphasis_by_position(opening), (bounds, features, amounts, counts))
+    return bounds, features[: bounds[-1]], amounts[: bounds[-1]], counts
 
 
 def find_features(
@@ -203,9 +200,9 @@ def find_features(
     words = read_words(texts, order, groups[order], reading)
     levels = _symbols(words, groups[order], reading.depth)
     facts, pairs = words.facts, np.concatenate(levels)
-    bounds, features, amounts, counts, totals = _bags(words, order, pairs, reading.depth, opening)
+    bounds, features, amounts, counts = _bags(words, order, pairs, reading.depth, opening)
     words = words._replace(tokens=words.tokens[:0].copy())  # Frees the largest array.
-    symbols, usual_amount = len(counts), totals.sum() / len(features)
+    symbols = len(counts)
     gram_rows, owners, grams = _shared_grams(words)
     is_secret = facts[:, IN_CODE] > facts[:, IS_SHARED]
 
@@ -214,8 +211,7 @@ def find_features(
     for first, second in (level.T for level in levels):
         hashes = np.append(hashes, _mixed(hashes[first] * ROLL + hashes[second]))
 
-    counts, totals = (np.append(own, np.bincount(grams, own.take(owners), len(gram_rows))) for own in (counts, totals))
-    bursts = totals / (usual_amount * counts)
+    counts = np.append(counts, np.bincount(grams, counts.take(owners), len(gram_rows)))
     rarity = (255 - 6 * np.log2(counts + 1)).astype(np.uint8)
     rarity[0] = 0
     by_rarity = np.argsort(rarity, kind="stable")
@@ -243,7 +239,6 @@ def find_features(
         prints,
         longest,
         counts[by_rarity],
-        bursts.astype(np.float32)[by_rarity],
         families,
         _KINDS[families],
         spread(level_of, 0),

@@ -43,7 +43,7 @@ class Builder:
         self._uses = np.where(features.kinds == GRAM, in_rare_words + 0.1, np.maximum(seen - 0.6, 0.1))
         self._escapes = int(is_rare.sum()) + 1
 
-        self._worth = self._uses * features.bursts**2 * self._rows.energies * (scales > 0)
+        self._worth = self._uses * self._rows.energies * (scales > 0)
         self._worth[0] = 0
         self._candidates = int(np.count_nonzero(self._worth))
         self._ranked = np.sort(self._worth)[::-1]

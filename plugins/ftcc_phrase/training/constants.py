@@ -2,8 +2,6 @@
 
 # A feature's scale is (1 + idf)^IDF_POWER × (KL divergence + DIVERGENCE_FLOOR × class entropy)^focus.
 IDF_POWER = 0.6
-# A word that tends to recur within a text says less each time.
-BURST_POWER = -0.6
 DIVERGENCE_FLOOR = 0.03
 # The solver counts (n - OWN_SHARE) / (n + 0.5) of the weight of a feature with n texts.
 OWN_SHARE = 0.75
@@ -31,8 +29,6 @@ ENOUGH_TEXTS, SCARCE_PAIR_STEPS = 300, 0.45
 COST_STEPS = (-2, -1, 0, 1, 2)
 # Held-out loss charged for a setting, times its squared steps from the usual value. It keeps few texts near that value.
 STEP_PENALTY = 0.5
-# The path ends when a cost gains less than this share of what the one before it gained: the loss has levelled off.
-LEVELLING = 0.33
 
 # A feature has a weight in every class if it has a text for every so many classes.
 DENSE_CLASSES_A_TEXT = 8

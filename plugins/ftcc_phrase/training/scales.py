@@ -36,7 +36,7 @@ class Scaler:
         self.seen = seen = counts.seen
         self._shares, self._kinds = seen / np.float32(counts.texts), features.kinds * (features.families != SHAPES)
         idf = 1 + np.maximum(np.float32(np.log(counts.texts)) - np.log(np.maximum(seen, 1)), 0)
-        self._fixed = np.exp(constants.IDF_POWER * np.log(idf) + constants.BURST_POWER * np.log(features.bursts))
+        self._fixed = np.exp(constants.IDF_POWER * np.log(idf))
         self._fixed *= (seen > (features.kinds != WORD)) & ~features.is_secret  # A pair or n-gram needs two texts.
         divergence = counts.divergence / np.maximum(seen, 1)
         self._log_divergence = np.log(divergence + constants.DIVERGENCE_FLOOR * max(counts.entropy, 0.1))

@@ -36,7 +36,7 @@ class HeldOut:
 
 def choose_cost(solver: Solver, texts: np.ndarray, held: HeldOut, factors: np.ndarray) -> float:
     """One pass at each cost, from low to high, while the held-out loss falls. It leaves the solver at the best."""
-    least, gain, best = math.inf, 0.0, 0.0
+    least, best = math.inf, 0.0
     for steps in constants.COST_STEPS:
         cost = constants.USUAL_COST * constants.COST_STEP**steps
         before = [array.copy() for array in solver.state() if least < math.inf]
@@ -46,9 +46,7 @@ def choose_cost(solver: Solver, texts: np.ndarray, held: HeldOut, factors: np.nd
             for array, copy in zip(solver.state(), before, strict=True):
                 array[:] = copy
             break
-        best, earlier_gain, gain, least = cost, gain, least - loss if before else 0, loss
-        if gain < constants.LEVELLING * earlier_gain:
-            break
+        best, least = cost, loss
     return best
 
 
