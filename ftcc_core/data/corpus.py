@@ -120,7 +120,7 @@ class Corpus:
     def held_rows(self) -> np.ndarray:
         return np.concatenate([fold.held for fold in self.folds])
 
-    @property
+    @cached_property
     def held_texts(self) -> list[str]:
         return [self.texts[row] for row in self.held_rows.tolist()]
 

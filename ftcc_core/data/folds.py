@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ftcc_core.data.constants import FEWEST_HELD_OUT, FOLDS, MANY_REPEATS, MOST_HELD_OUT
-from ftcc_core.data.groups import first_rows
+from ftcc_core.data.groups import count_earlier
 from ftcc_core.data.shingles import scrambled
 
 if TYPE_CHECKING:
@@ -52,21 +52,14 @@ def _shuffled(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
     """Copies of a text are spread out too, by their labels and their number."""
     labels = np.bincount(corpus.label_rows, corpus.labels.indices + 1, len(corpus.texts))[rows].astype(np.uint64)
     keys = scrambled(corpus.grouping.keys[rows]) + labels
-    return rows[np.argsort(scrambled(scrambled(keys) + _occurrence(keys).astype(np.uint64)), kind="stable")]
-
-
-def _occurrence(keys: np.ndarray) -> np.ndarray:
-    """How many earlier items have the same key."""
-    order, counts = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
-    counts[order] = np.arange(len(keys)) - first_rows(keys[order])
-    return counts
+    return rows[np.argsort(scrambled(scrambled(keys) + count_earlier(keys).astype(np.uint64)), kind="stable")]
 
 
 def _new_texts(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
     """Of `rows`, one for each template, and only a few of a group."""
     rows = _shuffled(corpus, rows)
-    rows = rows[_occurrence(corpus.grouping.templates[rows]) == 0]
-    return rows[_occurrence(corpus.groups[rows]) < MOST_HELD_A_GROUP]
+    rows = rows[count_earlier(corpus.grouping.templates[rows]) == 0]
+    return rows[count_earlier(corpus.groups[rows]) < MOST_HELD_A_GROUP]
 
 
 def _with_repeats(corpus: "Corpus", train: np.ndarray, new: np.ndarray, most: int, fold: int) -> Fold:

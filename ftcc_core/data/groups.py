@@ -52,6 +52,13 @@ def first_rows(keys: np.ndarray) -> np.ndarray:
     return first
 
 
+def count_earlier(keys: np.ndarray) -> np.ndarray:
+    """For each row, how many earlier ones have its key."""
+    order, counts = np.argsort(keys, kind="stable"), np.empty(len(keys), np.int64)
+    counts[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return counts
+
+
 @kernel(_nrt=False, unroll=False)
 def _choose_anchors(rows: np.ndarray, hashes: Hashes, rare: int, search: _Search) -> None:
     """Only for the texts that share enough of their shingles to lie within another."""

@@ -59,6 +59,10 @@ class MemberSpec:
         own = {"options": self.options, "files": self.files, "scratch": self.scratch}
         return self.plugin.call(hook, **own | arguments)
 
+    def for_one_fit(self) -> "MemberSpec":
+        """With its outside files found, and an empty scratch."""
+        return replace(self if self.files else self.with_files(), scratch={})
+
     def with_files(self, recorded: Sequence[OutsideFile] = ()) -> "MemberSpec":
         """With the plugin's outside files as they are here. They must be the `recorded` ones, if any are given."""
         found = self.call("outside_files", recorded=recorded) if self.plugin.has("outside_files") else ()

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -50,7 +49,7 @@ class MemberCache:
         """The member with its outside files and the scratch of this fit, and the corpus in its representation."""
         if spec.text not in self._shared:
             seen = self.corpus.with_texts(spec.representation.apply(self.corpus.texts))
-            self._shared[spec.text] = replace(spec if spec.files else spec.with_files(), scratch={}), seen
+            self._shared[spec.text] = spec.for_one_fit(), seen
         return self._shared[spec.text]
 
     def trained(self, spec: MemberSpec, max_bytes: int | None, n_jobs: int) -> Trained:

@@ -29,12 +29,11 @@ def fit_rule(
     """`sizes` are those of the held-out texts: texts × members × classes."""
     held, counts = HeldOut.of(corpus, sizes), corpus.counts
     sample = held.thinned()
-    table = np.array([_fit_scale(_contenders(sample if held.multi_label else held, m)) for m in range(len(members))])
+    fitted_to = sample if held.multi_label else held
+    table = np.array([_fit_scale(_contenders(fitted_to, m)) for m in range(len(members))])
     cascade, rarity = NO_CASCADE, [0.0, 0.0]
     if len(members) > 1 or held.multi_label:
-        cascade, vote = _fit_vote(
-            members, table, sample if held.multi_label else held, counts, voting, weights, corpus.has_held_out
-        )
+        cascade, vote = _fit_vote(members, table, fitted_to, counts, voting, weights, corpus.has_held_out)
         table[:, WEIGHT], rarity = vote.weights, vote.rarity
     novelty_member = cascade.first if cascade.first >= 0 else int(table[:, WEIGHT].argmax())
     lengths, blank = text_lengths(corpus.held_texts), members[novelty_member].blank_sizes()

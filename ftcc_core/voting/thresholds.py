@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from ftcc_core.data.groups import count_earlier
 from ftcc_core.errors import OptionError
 from ftcc_core.support.wording import counted
 
@@ -70,7 +71,7 @@ class Curve(NamedTuple):
     def of(cls, confidence: np.ndarray, credit: np.ndarray, groups: np.ndarray | None = None) -> Self:
         order = np.argsort(-confidence, kind="stable")
         ends = np.flatnonzero(np.diff(confidence[order], append=-np.inf))
-        earlier = np.zeros(len(order)) if groups is None else _earlier_in_group(groups[order])
+        earlier = np.zeros(len(order)) if groups is None else count_earlier(groups[order])
         answers, squared_sizes = ends + 1, np.cumsum(2.0 * earlier + 1)[ends]
         hits = np.cumsum(credit[order], dtype=np.float64)[ends]
         return cls(confidence[order][ends], answers, hits / answers, answers**2 / squared_sizes)
@@ -78,12 +79,6 @@ class Curve(NamedTuple):
     def cut(self, place: int) -> Cut:
         count = int(self.answers[place])
         return Cut(float(self.confidence[place]), count / int(self.answers[-1]), float(self.accuracy[place]), count)
-
-
-def _earlier_in_group(groups: np.ndarray) -> np.ndarray:
-    order, earlier = np.argsort(groups, kind="stable"), np.empty(len(groups), np.int64)
-    earlier[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return earlier
 
 
 def check_precision(precision: float) -> None:

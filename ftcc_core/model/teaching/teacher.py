@@ -1,7 +1,6 @@
 """Trains an ensemble on some of the labelled texts, and lets it label the rest of a pool."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +34,7 @@ class Opinion(NamedTuple):
 class Teacher:
     def __init__(self, specs: list[MemberSpec], corpus: Corpus, unlabelled: Sequence[str], n_jobs: int) -> None:
         # Each scratch lives as long as the teacher, and with it the vectors that all its ensembles share.
-        self._specs = [replace(spec if spec.files else spec.with_files(), scratch={}) for spec in specs]
+        self._specs = [spec.for_one_fit() for spec in specs]
         self._jobs = n_jobs
         self._speaker = next((m for m, spec in enumerate(specs) if spec.plugin.has("vocabulary")), None)
         self.words: list[str] = []
