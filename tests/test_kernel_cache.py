@@ -2,8 +2,10 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from ftcc_core import kernel
 from ftcc_core.native.processors import portable_levels
 
 INNER = "from ftcc_core import step\nOFFSET = {offset}\n@step\ndef scaled(x):\n    return {factor} * x\n"
@@ -97,3 +99,14 @@ def test_a_processor_gets_only_the_levels_that_it_can_run():
 
 def test_ftcc_compile_leaves_out_no_kernel():
     assert subprocess.check_output([sys.executable, "-c", UNUSED_KERNELS], text=True) == ""
+
+
+def test_a_pointer_kernel_reads_arrays_of_each_type_and_refuses_strides():
+    @kernel(pointers=True)
+    def add(arrays, at):
+        return arrays[0][at] + arrays[1][at]
+
+    wholes, halves = np.arange(6, dtype=np.uint8).reshape(2, 3), np.full(6, 0.5)
+    assert [add((wholes, halves), 4), add((halves, wholes[1]), 2), add((wholes, halves), 1)] == [4.5, 5.5, 1.5]
+    with pytest.raises(TypeError, match="contiguous"):
+        add((wholes, halves[::2]), 0)

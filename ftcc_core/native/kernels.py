@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from ftcc_core.native.cache import KernelCache
 from ftcc_core.native.compiler import whole_program
+from ftcc_core.native.pointers import as_pointers
 
 SETTINGS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -18,15 +20,32 @@ class _Kernel(CPUDispatcher):
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 
 
-def kernel(*, unroll: bool = True, **settings: Any) -> Callable[[Callable[..., Any]], Any]:
+class _PointerKernel(_Kernel):
+    """Is compiled for pointers, and called with arrays."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._called_with: set[Any] = set()
+
+    @global_compiler_lock
+    def compile(self, signature: Any) -> Any:
+        entry = super().compile(tuple(map(as_pointers, signature)))
+        if signature not in self._called_with and signature not in self.overloads:
+            self._called_with.add(signature)
+            self._insert([kind._code for kind in signature], entry, False)  # type: ignore[attr-defined]
+        return entry
+
+
+def kernel(*, unroll: bool = True, pointers: bool = False, **settings: Any) -> Callable[[Callable[..., Any]], Any]:
     """Like `numba.njit`, but it releases the GIL, and is cached on disk where a cache folder is writable.
 
-    With `unroll=False` it compiles sooner, and its tightest loops run a little slower.
+    With `unroll=False` it compiles sooner, and its tightest loops run a little slower. With `pointers=True` it
+    compiles sooner still: each array, also within a tuple, arrives as `pointer` would give it, flat and with no length.
     """
     settings = SETTINGS | settings
 
     def compiled(function: Callable[..., Any]) -> Any:
-        dispatcher: Any = _Kernel(function, {}, settings)
+        dispatcher: Any = (_PointerKernel if pointers else _Kernel)(function, {}, settings)
         dispatcher._compiler.compile = whole_program(unroll)(dispatcher._compiler.compile)
         if not settings.get("no_cpython_wrapper"):  # What Python cannot call is cached as part of its callers.
             dispatcher._cache = KernelCache(function, settings | {"unroll": unroll})
