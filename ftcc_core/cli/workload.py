@@ -17,6 +17,8 @@ from ftcc_core.evaluation.suggest import suggest
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.native.cache import KernelCache
 from ftcc_core.plugin.registry import DEFAULT_MEMBER, built_in_names
+from ftcc_core.tables.csv_writer import delimited_pieces
+from ftcc_core.tables.layout import Layout
 
 # Strings of each width in memory, and an empty one.
 ODD_TEXTS = ["", "déjà vu", "账单 número 12345", "🙂 ok"]
@@ -51,6 +53,7 @@ def use_every_kernel() -> None:
         use(Classifier(members).fit(texts, [[label, label[0]] for label in labels]), new)
     use(model := Classifier().fit(pa.array(texts), labels, sample_weight=range(1, len(texts) + 1)), new)
     telling_phrases(texts, labels)
+    list(delimited_pieces(Layout({"label": labels}), [], ","))
     audit(texts, labels)
     drift(model, new)
     suggest(model, new, 5)

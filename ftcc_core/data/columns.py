@@ -1,6 +1,7 @@
 """An Arrow, polars or pandas column of texts, which kernels read from its UTF-8 buffers."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,10 @@ class TextColumn(Sequence[str]):
 
     def ftcc_spans(self) -> Any:
         """What `strings` gives for this column."""
+        return self._spans
+
+    @cached_property
+    def _spans(self) -> Any:
         from ftcc_core.native.utf8 import spans_of
 
         return spans_of(self._data, self._offsets)

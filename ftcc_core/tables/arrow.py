@@ -13,26 +13,20 @@ import pyarrow
 from pyarrow import compute, types
 
 from ftcc_core.support.limits import MAX_TEXT_CHARACTERS
+from ftcc_core.tables.cells import Cells
 from ftcc_core.tables.rows import Rows
 
 STRING = pyarrow.string()
 
 
-def string_array(texts: Sequence[str | None]) -> Any:
-    """A lone surrogate, which UTF-8 cannot hold, becomes an escape."""
-    filled: Any = texts
-    validity = None
+def string_array(texts: Sequence[Any]) -> Any:
+    """The texts are strings or None."""
     try:
-        whole = "".join(filled)
+        validity, cells = None, Cells.of(texts)
     except TypeError:
         validity = _bits(np.array([text is not None for text in texts]))
-        whole = "".join(filled := [text or "" for text in texts])
-    if not whole.isascii():
-        filled = [text.encode(errors="backslashreplace") for text in filled]
-    offsets = np.zeros(len(texts) + 1, np.int32)
-    np.cumsum(np.fromiter(map(len, filled), np.int32, len(texts)), out=offsets[1:])
-    data = pyarrow.py_buffer(whole.encode(errors="backslashreplace"))
-    return pyarrow.Array.from_buffers(STRING, len(texts), [validity, pyarrow.py_buffer(offsets), data])
+        cells = Cells.of([text or "" for text in texts])
+    return pyarrow.Array.from_buffers(STRING, len(texts), [validity, *map(pyarrow.py_buffer, cells)])
 
 
 @cache
@@ -54,11 +48,10 @@ def flags_of(booleans: Any) -> np.ndarray:
     return bits[booleans.offset : booleans.offset + len(booleans)].view(bool)
 
 
-def bytes_of(strings: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Where each string starts, with the end of the last, and all their bytes."""
+def cells_of(strings: Any) -> Cells:
     _, offsets, data = strings.buffers()
     bounds = np.frombuffer(offsets, np.int32, len(strings) + 1, 4 * strings.offset)
-    return bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+    return Cells(bounds - bounds[0], np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]])
 
 
 def plain_strings(array: Any) -> Any:
@@ -74,6 +67,12 @@ def plain_strings(array: Any) -> Any:
     return compute.coalesce(strings, string_scalar("")) if strings.null_count else strings
 
 
+def cells_as_typed(array: Any) -> Cells | None:
+    """A column of strings or of integers. Arrow would spell any other kind in its own way, so that gives None."""
+    strings = plain_strings(array.cast(STRING) if types.is_integer(array.type) else array)
+    return None if strings is None else cells_of(strings)
+
+
 def joined_texts(columns: Sequence[Any]) -> Any:
     """The columns with line breaks between them. None unless all hold strings that are surely within the limit."""
     parts = [None if column is None else plain_strings(column) for column in columns]
@@ -81,15 +80,15 @@ def joined_texts(columns: Sequence[Any]) -> Any:
         return None
     texts, nothing = parts[0], string_scalar("")
     for part in parts[1:]:
-        both = (np.diff(bytes_of(texts)[0]) > 0) & (np.diff(bytes_of(part)[0]) > 0)
+        both = (np.diff(cells_of(texts).bounds) > 0) & (np.diff(cells_of(part).bounds) > 0)
         between = compute.if_else(number_array(both), string_scalar("\n"), nothing)
         texts = compute.binary_join_element_wise(texts, between, part, nothing)
-    return texts if np.diff(bytes_of(texts)[0]).max() <= MAX_TEXT_CHARACTERS else None
+    return texts if np.diff(cells_of(texts).bounds).max() <= MAX_TEXT_CHARACTERS else None
 
 
 def blank_flags(strings: Any) -> np.ndarray:
     """Which strings are null, empty or all spaces."""
-    empty = np.diff(bytes_of(strings)[0]) == 0
+    empty = np.diff(cells_of(strings).bounds) == 0
     return empty | flags_of(compute.utf8_is_space(strings)) if not empty.all() else empty
 
 

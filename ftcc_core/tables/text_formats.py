@@ -1,6 +1,5 @@
-"""Spells batches of rows as CSV, as JSON or as a table for a terminal."""
+"""Spells batches of rows as JSON, or as a table for a terminal."""
 
-import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
@@ -9,12 +8,8 @@ from typing import Any
 from ftcc_core.support.wording import visible
 from ftcc_core.tables.layout import Batch, Columns, Layout, as_list, names_beside
 from ftcc_core.tables.rows import Rows
-from ftcc_core.tables.values import JSON_DECODER, all_as_json, all_spelled, as_json, spelled
+from ftcc_core.tables.values import JSON_DECODER, all_as_json, as_json, spelled
 
-# A sign alone, or before a plain number, computes nothing.
-FORMULA = re.compile(r"[ \t\r\n]*+(?:[=@]|[+-](?!(?:[.,]?[0-9][0-9.,]*+(?:[eE][+-]?[0-9]+)?%?)? *\Z))")
-# Every separator counts, because a spreadsheet chooses its own by the user's region.
-NEEDS_QUOTES = ',"\n\r;\t'
 _LEAST_WIDTH = 8
 
 
@@ -24,37 +19,6 @@ def _woven(count: int, parts: Sequence[str | list[str]]) -> str:
     for position, part in enumerate(parts):
         pieces[position :: len(parts)] = [part] * count if isinstance(part, str) else part
     return "".join(pieces)
-
-
-def delimited_pieces(layout: Layout, batches: Iterable[Batch], separator: str) -> Iterator[str | memoryview]:
-    yield separator.join(csv_cells(layout.header)) + "\n"
-    for rows, added in batches:
-        if rows.typed and rows.count:
-            from ftcc_core.tables.arrow_csv import csv_bytes
-
-            yield csv_bytes(layout, rows, added, separator)
-        else:
-            parts = [part for values in layout.columns(rows, added) for part in (separator, csv_cells(values))]
-            yield _woven(rows.count, [*parts[1:], "\n"])
-
-
-def csv_cells(values: list[Any]) -> list[str]:
-    """Guards and quotes a column. Arrow's writer would quote every cell, and the csv module is several times slower."""
-    cells = all_spelled(values)
-    whole = "".join(cells)
-    if any(mark in whole for mark in "=+-@"):
-        # Whatever can start a formula sorts before "A".
-        cells = [f"'{cell}" if cell < "A" and FORMULA.match(cell) else cell for cell in cells]
-    if not any(mark in whole for mark in NEEDS_QUOTES):
-        return cells
-    return [
-        '"' + cell.replace('"', '""') + '"'
-        if '"' in cell
-        else f'"{cell}"'
-        if "," in cell or "\n" in cell or "\r" in cell or ";" in cell or "\t" in cell
-        else cell
-        for cell in cells
-    ]
 
 
 def jsonl_pieces(batches: Iterable[Batch]) -> Iterator[str]:

@@ -101,7 +101,9 @@ def _pieces(format: OutputFormat, layout: Layout, batches: Iterable[Batch]) -> I
             return text_formats.jsonl_pieces(batches)
         case OutputFormat.JSON:
             return text_formats.json_array_pieces(batches)
-    return text_formats.delimited_pieces(layout, batches, "\t" if format == OutputFormat.TSV else ",")
+    from ftcc_core.tables.csv_writer import delimited_pieces
+
+    return delimited_pieces(layout, batches, "\t" if format == OutputFormat.TSV else ",")
 
 
 @contextmanager
