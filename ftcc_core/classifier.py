@@ -2,17 +2,14 @@
 
 import io
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace as changed
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from ftcc_core.data.inputs import as_corpus, as_labels, as_texts, check_text, indicator_width
-from ftcc_core.errors import DataError, FtccWarning, OptionError
-from ftcc_core.members.spec import MemberSpec
+from ftcc_core.errors import DataError, OptionError
 from ftcc_core.model import container, model_file
 from ftcc_core.model.answers import (
     Decision,
@@ -23,28 +20,18 @@ from ftcc_core.model.answers import (
     class_weights,
     confidence_floors,
     joined,
-    names_other_labels,
-    only_of,
 )
 from ftcc_core.model.ensemble import Ensemble
 from ftcc_core.model.estimator import Estimator, not_fitted
 from ftcc_core.model.migrations import migrated
 from ftcc_core.model.reasons import Explanation, explained
-from ftcc_core.model.training import (
-    Fit,
-    MemberCache,
-    Trained,
-    fit_ensemble,
-    parse_members,
-    settled_voting,
-    within_budget,
-)
-from ftcc_core.model.updating import ASK, Change
+from ftcc_core.model.recipe import Recipe
+from ftcc_core.model.training import MemberCache, parse_members
+from ftcc_core.model.updating import Change
 from ftcc_core.plugin.options import byte_count
 from ftcc_core.plugin.registry import DEFAULT_MEMBER
 from ftcc_core.support.atomic import atomic_write
 from ftcc_core.support.threads import core_count
-from ftcc_core.voting.thresholds import check_precision
 
 
 class Classifier(Estimator):
@@ -100,57 +87,17 @@ class Classifier(Estimator):
 
             more = as_texts(() if unlabelled is None else unlabelled)
             cache = Students(cache.corpus, specs, teachers, more, self._jobs)
-        self._fit(specs, cache, indicator_width(labels))
-        return self
+        return self._become(self._recipe.fitted(specs, cache, indicator_width(labels)))
 
-    def _fit(self, specs: list[MemberSpec], cache: MemberCache, width: int = 0) -> None:
-        names = cache.corpus.names
-        if not names_other_labels(names, self.min_confidence):  # A mistake should not wait for the training.
-            confidence_floors(names, self.min_confidence)
-        fit = self._trained(specs, cache, None if names_other_labels(names, self.class_weight) else self.class_weight)
-        floors = self.min_confidence if self.precision is None else self._promised(fit)
-        ensemble = changed(fit.ensemble, indicator_width=width, taught=cache.record())
-        self._become(ensemble_=ensemble, min_confidence=floors, bands=None)
+    @property
+    def _recipe(self) -> Recipe:
+        answering = self.class_weight, self.min_confidence, self.precision
+        return Recipe(self.voting, self.weights, self.max_size, *answering, self._jobs, self._packed)
 
-    def _trained(
-        self, specs: list[MemberSpec], cache: MemberCache, class_weight: Any, change: Change | None = None
-    ) -> Fit:
-        corpus, voting, jobs = cache.corpus, settled_voting(self.voting, self.weights, len(specs)), self._jobs
-        boosts = class_weights(corpus.names, corpus.counts, class_weight)
-        if self.precision is not None:
-            check_precision(self.precision)
-
-        def member(m: int, max_bytes: int | None) -> Trained:
-            if change is None or max_bytes is not None:
-                return cache.trained(specs[m], max_bytes, jobs)
-            seen = cache.prepared(specs[m])[1]
-            return Trained(*change.old.members[m].retrained(change.kept(corpus.names), seen, jobs))
-
-        def train(max_bytes: int | None) -> Fit:
-            return fit_ensemble([member(m, max_bytes) for m in range(len(specs))], corpus, voting, self.weights, boosts)
-
-        try:
-            if self.max_size is None:
-                return train(None)
-            return within_budget(train, lambda fit: len(self._packed(fit.ensemble)), byte_count(self.max_size))
-        finally:
-            cache.clear_scratch()
-
-    def _promised(self, fit: Fit) -> Threshold:
-        """The thresholds for `precision`: one for each class if `min_confidence` is a dict."""
-        assert self.precision is not None
-        per_class = isinstance(self.min_confidence, Mapping)
-        promise = fit.answers.promise(self.precision, per_class)
-        if promise.shortfall:
-            raise DataError(
-                f"The held-out texts cannot promise a precision of {self.precision}. {promise.shortfall.reason}"
-            )
-        floors = promise.floors.tolist()
-        return dict(zip(fit.ensemble.names, floors, strict=True)) if per_class else floors[0]
-
-    def _become(self, **state: Any) -> None:
+    def _become(self, state: dict[str, Any]) -> Self:
         """Changes several attributes in one step. A thread that reads `vars(self)` once sees all or none."""
         self.__dict__ = vars(self) | state
+        return self
 
     def update(
         self,
@@ -169,30 +116,9 @@ class Classifier(Estimator):
         `data` are the texts and labels that the model was trained on. Where they are needed, an error says why.
         The last three are as in `fit`, for the texts in `data` and then the new ones.
         """
-        change, fit = Change.of(self._fitted, texts, labels, replace, remove), None
-        if data is not None:
-            corpus = change.merged(data, {"groups": groups, "sample_weight": sample_weight, "times": times})
-            specs = [member.spec for member in change.old.members]
-            fit = self._trained(specs, MemberCache(corpus), only_of(corpus.names, self.class_weight), change)
-            width = change.old.indicator_width and max(change.old.indicator_width, max(corpus.names) + 1)
-            updated = changed(fit.ensemble, indicator_width=width)
-        else:
-            updated = change.without_data(self._jobs)
-            if self.max_size is not None and len(self._packed(updated)) > byte_count(self.max_size):
-                raise DataError(f"All classes must shrink for the model to stay within {self.max_size}. {ASK}")
-        floors, precision = change.carried_over(self.min_confidence, updated.names), self.precision
-        if precision is not None:
-            try:
-                if fit is None:
-                    raise DataError("Thresholds cannot be found without the earlier texts.")
-                floors = self._promised(fit)
-            except DataError as reason:
-                notice = f"The promise of a precision of {precision} is withdrawn, and the thresholds stay. {reason}"
-                warnings.warn(notice, FtccWarning, stacklevel=2)
-                precision = None
-        weight = only_of(updated.names, self.class_weight)
-        self._become(ensemble_=updated, class_weight=weight, min_confidence=floors, precision=precision)
-        return self
+        change = Change.of(self._fitted, texts, labels, replace, remove)
+        columns = {"groups": groups, "sample_weight": sample_weight, "times": times}
+        return self._become(self._recipe.updated(change, data, columns))
 
     @property
     def _fitted(self) -> Ensemble:
@@ -261,7 +187,7 @@ class Classifier(Estimator):
 
     def novelty(self, texts: Iterable[str]) -> np.ndarray:
         """How unlike the training texts each text is. Higher is stranger."""
-        return self._fitted.novelty(as_texts(texts), self._jobs)
+        return self._fitted.signs(as_texts(texts), self._jobs).novelty
 
     def share_seen(self, texts: Iterable[str]) -> float | None:
         """A low estimate of the share of the distinct texts that were trained on. A format 1 model gives None."""
@@ -376,5 +302,4 @@ class Classifier(Estimator):
 
 def fit_on(model: Classifier, cache: MemberCache) -> Classifier:
     """Like `model.fit` on the cache's corpus, reusing the members that it has trained."""
-    model._fit(parse_members(model.members), cache)
-    return model
+    return model._become(model._recipe.fitted(parse_members(model.members), cache, 0))

@@ -11,6 +11,7 @@ import pytest
 
 from conftest import FILLER, TOPICS, make_texts
 from ftcc_core import Classifier, DataError, OptionError
+from ftcc_core.demo import read_tickets
 
 KINDS = pytest.mark.parametrize("members", ["phrase", "gzip", ["phrase", "lz4"]], ids=["joint", "sharded", "both"])
 TWO_TOPICS = {name: TOPICS[name] for name in ("billing", "login")}
@@ -189,6 +190,11 @@ def test_quotes_and_few_words_keep_their_confidence():
     quoted = [f"Any news on this?\nRegards, the office\nOn Monday we wrote:\n> {text}" for text in texts]
     assert np.median(model.decide(quoted).confidence) > 0.8
     assert model.decide(["refund invoice", "password locked", "parcel delayed"]).confidence.min() > 0.8
+
+
+def test_one_telling_word_in_a_text_far_shorter_than_usual_is_not_trusted():
+    model = Classifier().fit(*zip(*[(row["text"], row["label"]) for row in read_tickets()], strict=True))
+    assert model.classify("I would like a pizza").confidence < 0.9 < model.classify("My parcel is lost").confidence
 
 
 def test_replacing_one_of_several_labels_does_not_train_it_against_its_old_texts():

@@ -28,6 +28,11 @@ def test_quiet_on_like_texts_and_loud_on_a_tenth_of_others(model, reference):
     assert all(each.text in FOREIGN for each in found.strangest)
 
 
+def test_unusual_words_are_drift_in_a_tenth_of_the_texts_though_the_class_is_clear(model):
+    found = drift(model, LATER + [f"{text} {FOREIGN[row]}" for row, text in enumerate(make_texts(16, seed=3)[0])])
+    assert found.odd_wording.now > 0.1 and any("unusual words" in reason for reason in found.reasons)
+
+
 def test_a_shift_in_classes(model):
     found = drift(model, LATER[::3])
     assert "mix of classes" in found.reasons[-1]

@@ -56,7 +56,12 @@ def _show(found: "Drift", details: bool, top: int) -> None:
         show("Label a sample of them, then run `ftcc evaluate` on it, or train again with it.")
     else:
         show(f"No drift beyond noise in these {counted(found.n, 'text')}.")
-    shares = {"unfamiliar texts": found.unfamiliar, "unsure answers": found.unsure, "odd lengths": found.odd_length}
+    shares = {
+        "unfamiliar texts": found.unfamiliar,
+        "unusual words": found.odd_wording,
+        "unsure answers": found.unsure,
+        "odd lengths": found.odd_length,
+    }
     rows = [[name, f"{share.now:.1%}", f"{share.usual:.1%}"] for name, share in shares.items()]
     rows.append(["mean confidence", f"{found.confidence.now:.3f}", f"{found.confidence.usual:.3f}"])
     show_section("", ["", "now", "usual"], rows)

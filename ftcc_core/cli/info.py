@@ -1,11 +1,10 @@
 """`ftcc info`."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model
+from ftcc_core.cli.findings import Details
 from ftcc_core.cli.terminal import show, show_json, show_table
 from ftcc_core.cli.training import held_out_lines, member_notes, taught_lines
 from ftcc_core.support.wording import counted
@@ -25,11 +24,7 @@ _MOST_LISTED = 20
 _UNLESS_GIVEN = {"class_weight": 1.0, "min_confidence": 0.0}
 
 
-def info(
-    model_path: ModelArgument,
-    as_json: JsonFlag = False,
-    details: Annotated[bool, typer.Option("--details", help="List every class, however many.")] = False,
-) -> None:
+def info(model_path: ModelArgument, as_json: JsonFlag = False, details: Details = False) -> None:
     """Show what a model is made of, and what it gives away."""
     model = load_model(model_path)
     found = model.info()

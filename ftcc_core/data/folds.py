@@ -62,14 +62,20 @@ def _new_texts(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
     return rows[count_earlier(corpus.groups[rows]) < MOST_HELD_A_GROUP]
 
 
-def _with_repeats(corpus: "Corpus", train: np.ndarray, new: np.ndarray, most: int, fold: int) -> Fold:
-    """Also holds out a sample of the rows whose template stays in training."""
-    if corpus.repeat_share < MANY_REPEATS:
+def _offered_repeats(corpus: "Corpus") -> list[np.ndarray]:
+    """For each fold, the repeats in a tenth of the rows. No row is offered twice, and none if repeats are few."""
+    templates = corpus.grouping.templates
+    rows = _shuffled(corpus, np.arange(len(templates))) if corpus.repeat_share >= MANY_REPEATS else templates[:0]
+    is_repeat = np.bincount(templates)[templates] > 1
+    return [tenth[is_repeat[tenth]] for tenth in (rows[fold :: 2 * FOLDS] for fold in range(FOLDS))]
+
+
+def _with_repeats(corpus: "Corpus", train: np.ndarray, new: np.ndarray, most: int, offered: np.ndarray) -> Fold:
+    """Also holds out those of the `offered` repeats whose template stays in training."""
+    if not len(offered):
         return Fold(train, new)
     templates = corpus.grouping.templates
-    # Each fold draws on a tenth of its own, so that no row is held out twice as a repeat.
-    rows = _shuffled(corpus, np.arange(len(templates)))[fold :: 2 * FOLDS]
-    repeats = rows[np.isin(rows, train) & (np.bincount(templates)[templates[rows]] > 1)][:most]
+    repeats = offered[np.isin(offered, train)][:most]
     left = np.bincount(templates[np.setdiff1d(train, repeats, True)], minlength=len(templates))
     repeats = repeats[left[templates[repeats]] > 0]
     return Fold(np.setdiff1d(train, repeats, True), np.concatenate([new, repeats]), len(repeats))
@@ -96,16 +102,17 @@ def calibration_folds(corpus: "Corpus") -> list[Fold]:
     rows, most = np.arange(len(corpus.texts)), min(MOST_HELD_OUT, MOST_HELD_OUT_CELLS // corpus.labels.classes)
     if corpus.times is not None and (newest := _newest(corpus, corpus.times, most)):
         return [newest]
-    strata = _strata(corpus)
+    strata, offered = _strata(corpus), _offered_repeats(corpus)
     dealt = _dealt_groups(corpus, strata, 0)
     dealt = dealt[np.bincount(strata[dealt])[strata[dealt]] > 1]
     if not len(dealt):
-        fold = _with_repeats(corpus, rows, rows[:0], most, 0)
+        fold = _with_repeats(corpus, rows, rows[:0], most, offered[0])
         return [fold if fold.repeats else Fold(rows, _shuffled(corpus, rows)[:most])]
     stride = max(FOLDS, len(dealt) // most)
     count = min(FOLDS, len(dealt), -(-min(most, FEWEST_HELD_OUT) * stride // len(dealt)))
     folds = []
     for start in range(count):
         is_held = np.isin(corpus.groups, dealt[start::stride])
-        folds.append(_with_repeats(corpus, rows[~is_held], _new_texts(corpus, rows[is_held]), most // count, start))
+        new = _new_texts(corpus, rows[is_held])
+        folds.append(_with_repeats(corpus, rows[~is_held], new, most // count, offered[start]))
     return folds

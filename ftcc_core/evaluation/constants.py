@@ -26,8 +26,8 @@ MOST_SEEN = 0.25
 # An audit lists two classes if they are taken for each other at this rate, and this many times.
 OVERLAP_ERROR, OVERLAP_MISTAKES = 0.2, 5
 
-# The signs of drift: a share of the reference, and what it must grow to. Below that, later samples of one source
-# often differ by more than noise.
-UNFAMILIAR, VERY_UNFAMILIAR, UNSURE, ODD_LENGTH = (0.05, 0.09), (0.01, 0.035), (0.05, 0.15), (0.02, 0.05)
-# The share of the answers that must have moved to other classes, and the standard errors that each sign must pass.
-LEAST_CLASS_SHIFT, DRIFT_ERRORS = 0.3, 2.5
+# Drift: the tails of the reference that are watched, and the chance that any test raises an alarm with no cause.
+WIDE_TAIL, NARROW_TAIL, FALSE_ALARMS = 0.05, 0.01, 0.05
+# Later samples of one source often differ by more than noise. So these shares of the texts, at the least, must be of
+# another kind, must have become unsure, or must have moved to other classes.
+LEAST_FOREIGN, LEAST_UNSURE, LEAST_CLASS_SHIFT = 0.03, 0.1, 0.3

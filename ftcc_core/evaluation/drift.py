@@ -1,9 +1,14 @@
-"""Tells from unlabelled texts whether a model still fits them."""
+"""Tells from unlabelled texts whether a model still fits them.
+
+If a share ε of the texts come from elsewhere, a tail that holds t of the reference holds at most t + ε (1 - t) of them.
+So each tail gives a lower bound on ε, and there is drift if one is large and beyond noise.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,17 +16,28 @@ import numpy as np
 from ftcc_core.data.groups import group_texts
 from ftcc_core.data.inputs import as_texts
 from ftcc_core.errors import DataError, ModelError
-from ftcc_core.evaluation import constants
+from ftcc_core.evaluation.constants import (
+    FALSE_ALARMS,
+    LEAST_CLASS_SHIFT,
+    LEAST_FOREIGN,
+    LEAST_UNSURE,
+    NARROW_TAIL,
+    WIDE_TAIL,
+)
 from ftcc_core.evaluation.metrics import share_interval, wilson_interval
 from ftcc_core.evaluation.phrases import TellingPhrase, telling_phrases
 from ftcc_core.evaluation.sampling import without_stock_messages
 from ftcc_core.model.held_answers import QUANTILES
+from ftcc_core.support.threads import core_count
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
 
 ROUNDING = 1e-3
 CANDIDATES_A_PHRASE = 3
+# Two tails each of novelty and compression; confidence, length and the classes. They share one rate of false alarms.
+TESTS = 7
+CRITICAL_VALUE = NormalDist().inv_cdf(1 - FALSE_ALARMS / TESTS)
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,7 @@ class Drift:
     """Each sign of drift that is beyond noise, and large enough to matter."""
     n: int
     unfamiliar: Share
+    odd_wording: Share
     unsure: Share
     odd_length: Share
     confidence: Share
@@ -70,10 +87,11 @@ class Drift:
 
 
 class _Sample(NamedTuple):
-    """What a model makes of some texts. Novelty and confidence are values at `QUANTILES`."""
+    """What a model makes of some texts. Novelty, excess size and confidence are values at `QUANTILES`."""
 
     size: float
     novelty: np.ndarray
+    excess: np.ndarray
     confidence: np.ndarray
     lengths: Sequence[float]
     """The shortest and the longest that are usual."""
@@ -85,6 +103,7 @@ class _Measured(NamedTuple):
 
     summary: _Sample
     novelty: np.ndarray
+    excess: np.ndarray
     confidence: np.ndarray
     answers: list[Any]
     units: np.ndarray
@@ -94,39 +113,45 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
     """Sets `texts` beside those that were held out in training, or beside `reference`: texts that the model fits."""
     texts = as_texts(texts)
     usual = _held_out(model) if reference is None else _measured(model, as_texts(reference)).summary
-    now, novelty, confidence, answers, units = _measured(model, texts)
+    now, novelty, excess, confidence, answers, units = _measured(model, texts)
     lengths = np.array([*map(len, texts)])
+    reasons = []
 
-    def sign(marked: np.ndarray, levels: tuple[float, float]) -> tuple[Share, bool]:
-        share = Share(float(marked.mean()), levels[0])
-        return share, share.now >= levels[1] and _beyond_noise(share, marked, units, usual.size)
+    def watch(what: str, tails: dict[float, np.ndarray], least: float = LEAST_FOREIGN) -> Share:
+        """The share in the first tail. Each tail has its usual share, and marks the texts that lie in it."""
+        shares = [Share(float(marked.mean()), usual_share) for usual_share, marked in tails.items()]
+        for share, marked in zip(shares, tails.values(), strict=True):
+            if share.now - share.usual >= least * (1 - share.usual) and _beyond_noise(share, marked, units, usual.size):
+                very = "" if share is shares[0] else "very "
+                reasons.append(f"{share.now:.0%} of the {what.format(very)}, where {share.usual:.0%} is usual.")
+                break
+        return shares[0]
 
-    def stranger_than(tail: float) -> np.ndarray:
-        return novelty > _quantile(usual.novelty, 1 - tail, 1)
+    def upper_tails(values: np.ndarray, usual_values: np.ndarray) -> dict[float, np.ndarray]:
+        return {tail: values > _quantile(usual_values, 1 - tail, 1) for tail in (WIDE_TAIL, NARROW_TAIL)}
 
-    unfamiliar, many_unfamiliar = sign(stranger_than(constants.UNFAMILIAR[0]), constants.UNFAMILIAR)
-    very_unfamiliar, some_very_unfamiliar = sign(stranger_than(constants.VERY_UNFAMILIAR[0]), constants.VERY_UNFAMILIAR)
-    unsure, many_unsure = sign(confidence < _quantile(usual.confidence, constants.UNSURE[0], -1), constants.UNSURE)
-    odd_length, many_odd = sign((lengths < usual.lengths[0]) | (lengths > usual.lengths[1]), constants.ODD_LENGTH)
+    # As time brings new names, all texts of a source compress a little worse. Only those that stand out then count.
+    excess = excess - np.clip(_median(now.excess) - _median(usual.excess), 0, _reach(usual.excess))
+    unfamiliar = watch("texts are {}unfamiliar", upper_tails(novelty, usual.novelty))
+    odd_wording = watch("texts have {}unusual words", upper_tails(excess, usual.excess))
+    is_unsure = confidence < _quantile(usual.confidence, WIDE_TAIL, -1)
+    unsure = watch("answers have a low confidence", {WIDE_TAIL: is_unsure}, LEAST_UNSURE)
+    is_odd = (lengths < usual.lengths[0]) | (lengths > usual.lengths[1])
+    odd_length = watch("texts are unusually short or long", {2 * NARROW_TAIL: is_odd})
     shift, noise, has_shifted = _class_shift(now, usual)
-    signs = [
-        (many_unfamiliar, _sentence(unfamiliar, "texts are unfamiliar")),
-        (some_very_unfamiliar and not many_unfamiliar, _sentence(very_unfamiliar, "texts are very unfamiliar")),
-        (many_unsure, _sentence(unsure, "answers have a low confidence")),
-        (many_odd, _sentence(odd_length, "texts are unusually short or long")),
-        (has_shifted, f"The mix of classes has moved by {shift:.0%} of the answers."),
-    ]
-    reasons = [sentence for found, sentence in signs if found]
+    if has_shifted:
+        reasons.append(f"The mix of classes has moved by {shift:.0%} of the answers.")
 
     classes = list(map(ClassShift, model.classes_.tolist(), now.shares.tolist(), usual.shares.tolist()))
-    strange_first = np.argsort(-novelty, kind="stable")
+    strangeness = np.maximum(_standardised(novelty, usual.novelty), _standardised(excess, usual.excess))
     # If most texts are unfamiliar, the stranger half is set against the rest.
-    strange = strange_first[: round(min(unfamiliar.now, 0.5) * len(texts))]
+    strange = np.argsort(-strangeness, kind="stable")[: min((strangeness > 1).sum(), len(texts) // 2)]
     return Drift(
         drifted=bool(reasons),
         reasons=reasons,
         n=len(texts),
         unfamiliar=unfamiliar,
+        odd_wording=odd_wording,
         unsure=unsure,
         odd_length=odd_length,
         confidence=Share(float(confidence.mean()), float(np.trapezoid(usual.confidence, QUANTILES))),
@@ -141,31 +166,33 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
 def _held_out(model: "Classifier") -> _Sample:
     info = model.info()
     held_out = info["held_out"] or {}
-    if not held_out.get("novelty"):
+    if not held_out.get("excess"):
         raise ModelError(
             "The model has no record of what its held-out texts were like. Give --reference: texts that it fits "
             "and was not trained on. Or train it again."
         )
-    novelty, confidence, shares = (np.array(held_out[name]) for name in ("novelty", "confidence", "answers"))
+    novelty, excess, confidence = (np.array(held_out[name]) for name in ("novelty", "excess", "confidence"))
+    shares = np.array(held_out["answers"])
     if len(shares) < len(model.classes_):  # Trained on a 0/1 matrix, whose empty columns are never the answer.
         shares = np.bincount([each["label"] for each in info["classes"]], shares, len(model.classes_))
     count = held_out["texts"] + (held_out["repeats"] or {"texts": 0})["texts"]
-    return _Sample(count, novelty, confidence, held_out["length"], shares / shares.sum())
+    return _Sample(count, novelty, excess, confidence, held_out["length"], shares / shares.sum())
 
 
 def _measured(model: "Classifier", texts: Sequence[str]) -> _Measured:
     if not texts:
         raise DataError("There are no texts to look for drift in.")
-    novelty, answers = model.novelty(texts), model.decide(texts, int(model.multi_label_), min_confidence=0)
+    answers = model.decide(texts, int(model.multi_label_), min_confidence=0)
+    signs = model.ensemble_.signs(texts, core_count(model.n_jobs))
     counts = Counter([top[0][0] for top in answers.top] if answers.top else answers.labels)
     shares = np.array([counts[label] for label in model.classes_.tolist()]) / len(texts)
     # A flood of one message is drift, though one long thread is not.
     units = without_stock_messages(group_texts(texts))
     independent = len(texts) ** 2 / float((np.bincount(units) ** 2).sum())
-    lengths = np.quantile([*map(len, texts)], [constants.ODD_LENGTH[0] / 2, 1 - constants.ODD_LENGTH[0] / 2]).tolist()
-    quantiles = np.quantile([novelty, answers.confidence], QUANTILES, axis=1)
-    sample = _Sample(independent, quantiles[:, 0], quantiles[:, 1], lengths, shares)
-    return _Measured(sample, novelty, answers.confidence, answers.labels, units)
+    lengths = np.quantile([*map(len, texts)], [NARROW_TAIL, 1 - NARROW_TAIL]).tolist()
+    novelty, excess, confidence = np.quantile([signs.novelty, signs.excess, answers.confidence], QUANTILES, axis=1).T
+    sample = _Sample(independent, novelty, excess, confidence, lengths, shares)
+    return _Measured(sample, signs.novelty, signs.excess, answers.confidence, answers.labels, units)
 
 
 def _quantile(values: np.ndarray, level: float, outwards: int) -> float:
@@ -174,10 +201,23 @@ def _quantile(values: np.ndarray, level: float, outwards: int) -> float:
     return value + outwards * ROUNDING * abs(value)
 
 
+def _median(quantiles: np.ndarray) -> float:
+    return _quantile(quantiles, 0.5, 0)
+
+
+def _reach(quantiles: np.ndarray) -> float:
+    """From the median to the wide tail."""
+    return max(_quantile(quantiles, 1 - WIDE_TAIL, 1) - _median(quantiles), ROUNDING)
+
+
+def _standardised(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    return (values - _median(quantiles)) / _reach(quantiles)
+
+
 def _beyond_noise(share: Share, marked: np.ndarray, units: np.ndarray, usual_size: float) -> bool:
     """Both shares are of samples, so their errors add in squares, as in Newcombe's interval for a difference."""
-    low = share_interval(marked, units, constants.DRIFT_ERRORS)[0]
-    high = wilson_interval(share.usual, usual_size, constants.DRIFT_ERRORS)[1]
+    low = share_interval(marked, units, CRITICAL_VALUE)[0]
+    high = wilson_interval(share.usual, usual_size, CRITICAL_VALUE)[1]
     return share.now - share.usual > math.hypot(share.now - low, high - share.usual)
 
 
@@ -185,12 +225,8 @@ def _class_shift(now: _Sample, usual: _Sample) -> tuple[float, float, bool]:
     """The total variation distance, its mean by chance, and whether what lies beyond chance is large."""
     shift, variance = float(np.abs(now.shares - usual.shares).sum() / 2), 1 / now.size + 1 / usual.size
     noise = float(np.sqrt(usual.shares * (1 - usual.shares) * variance / (2 * math.pi)).sum())
-    most_noise = noise + constants.DRIFT_ERRORS * math.sqrt(variance) / 2
-    return shift, noise, shift > math.hypot(most_noise, constants.LEAST_CLASS_SHIFT)
-
-
-def _sentence(share: Share, what: str) -> str:
-    return f"{share.now:.0%} of the {what}, where {share.usual:.0%} is usual."
+    most_noise = noise + CRITICAL_VALUE * math.sqrt(variance) / 2
+    return shift, noise, shift > math.hypot(most_noise, LEAST_CLASS_SHIFT)
 
 
 def _new_phrases(texts: Sequence[str], strange: np.ndarray, top: int) -> list[TellingPhrase]:

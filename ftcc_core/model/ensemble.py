@@ -11,6 +11,7 @@ from ftcc_core.data.sketch import Sketch
 from ftcc_core.members.member import Member, to_bytes
 from ftcc_core.support.threads import map_in_threads
 from ftcc_core.voting import decision
+from ftcc_core.voting.novelty import Signs
 from ftcc_core.voting.rule import Rule
 
 Result = TypeVar("Result")
@@ -116,12 +117,12 @@ class Ensemble:
         if only is None:
             best, confidence, _ = rule.decide(self.sizes(held, n_jobs), rule.lengths(held), rule.offsets)
             return int(best[0]), float(confidence[0])
-        length = -1 if rule.calibration else len(to_bytes(text))
+        length = decision.NO_LENGTH if rule.calibration else len(to_bytes(text))
         return decision.decide_one(only.sizes(held, None, n_jobs), id(held), length, rule.offsets, rule.settings)
 
     def probabilities(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
-        return np.concatenate(self.decide(lambda *answers: answers[2], texts, self.rule.offsets, n_jobs))
+        return np.concatenate(self._in_chunks(lambda own, sizes: self.rule.probabilities(sizes, own), texts, n_jobs))
 
-    def novelty(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
-        chunks = self._in_chunks(lambda chunk, sizes: self.rule.novelty(sizes, self.rule.lengths(chunk)), texts, n_jobs)
-        return np.concatenate(chunks)
+    def signs(self, texts: Sequence[str], n_jobs: int) -> Signs:
+        chunks = self._in_chunks(lambda chunk, sizes: self.rule.signs(sizes, self.rule.lengths(chunk)), texts, n_jobs)
+        return Signs(*np.concatenate(chunks, axis=1))

@@ -1,10 +1,12 @@
 """A model's answers to its held-out texts: the figures that it reports, and the thresholds that it promises."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ftcc_core.data.corpus import Corpus
+from ftcc_core.voting.confidence import Measured
+from ftcc_core.voting.novelty import Signs
 from ftcc_core.voting.rule import Rule
 from ftcc_core.voting.thresholds import Promise, find_thresholds
 
@@ -15,21 +17,20 @@ class HeldAnswers(NamedTuple):
     corpus: Corpus
     best: np.ndarray
     confidence: np.ndarray
-    novelty: np.ndarray
+    signs: Signs
     right: np.ndarray
     credit: np.ndarray
     """The share of an answer's labels that are true."""
 
     @classmethod
-    def of(cls, rule: Rule, corpus: Corpus, sizes: np.ndarray, offsets: np.ndarray) -> "HeldAnswers":
-        rows, truth = np.arange(len(sizes)), corpus.truth(corpus.held_rows)
-        lengths = rule.lengths(corpus.held_texts)
-        best, confidence, probabilities = rule.decide(sizes, lengths, offsets)
-        right = credit = truth[rows, best]
+    def of(cls, rule: Rule, corpus: Corpus, sizes: np.ndarray, measured: Measured, offsets: np.ndarray) -> Self:
+        truth = corpus.truth(corpus.held_rows)
+        best, confidence, probabilities = rule.decide(sizes, measured.lengths, offsets)
+        right = credit = truth[np.arange(len(best)), best]
         if rule.multi_label:
             given = rule.given(best, probabilities, offsets)
             right, credit = (given == truth).all(axis=1), (given & truth).sum(axis=1) / np.maximum(given.sum(axis=1), 1)
-        return cls(corpus, best, confidence, rule.novelty(sizes, lengths), right, credit.astype(np.float64))
+        return cls(corpus, best, confidence, measured.signs, right, credit.astype(np.float64))
 
     def _as_they_come(self) -> np.ndarray:
         """The answers that mix new texts and repeats as the training rows do."""
@@ -52,7 +53,8 @@ class HeldAnswers(NamedTuple):
             return [float(f"{value:.4g}") for value in np.quantile(values[mixed], QUANTILES)]
 
         repeats = {**figures(is_repeat), "share": round(self.corpus.repeat_share, 4)} if is_repeat.any() else None
-        spread = {"confidence": quantiles(self.confidence), "novelty": quantiles(self.novelty)}
+        measures = {"confidence": self.confidence, "novelty": self.signs.novelty, "excess": self.signs.excess}
+        spread = {name: quantiles(values) for name, values in measures.items()}
         answers = (np.bincount(self.best[mixed], minlength=len(self.corpus.names)) / len(mixed)).round(4).tolist()
         lengths = np.array([*map(len, self.corpus.held_texts)])[mixed]
         spread["length"] = [float(f"{length:.3g}") for length in np.quantile(lengths, [0.01, 0.99])]

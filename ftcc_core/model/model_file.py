@@ -92,14 +92,12 @@ def _held_out_from(state: dict[str, Any], classes: int) -> dict[str, Any]:
         return {"texts": int(part["texts"]), "accuracy": float(part["accuracy"]) if part["texts"] else None}
 
     def numbers(name: str, count: int) -> list[float] | None:
-        return (
-            None if state[name] is None else [float(value) for value, _ in zip(state[name], range(count), strict=True)]
-        )
+        values = state.get(name)
+        return None if values is None else [float(value) for value, _ in zip(values, range(count), strict=True)]
 
     repeats = {**figures(state["repeats"]), "share": float(state["repeats"]["share"])} if state["repeats"] else None
-    spread = {name: numbers(name, len(QUANTILES)) for name in ("confidence", "novelty")} | {
-        "length": numbers("length", 2)
-    }
+    spread = {name: numbers(name, len(QUANTILES)) for name in ("confidence", "novelty", "excess")}
+    spread["length"] = numbers("length", 2)
     return {**figures(state), "repeats": repeats, "answers": numbers("answers", classes), **spread}
 
 

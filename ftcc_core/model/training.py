@@ -79,8 +79,8 @@ def fit_ensemble(
 ) -> Fit:
     """`boosts` are the class weights under which the model will answer."""
     members, sizes = [member for member, _ in trained], np.stack([sizes for _, sizes in trained], axis=1)
-    rule = fit_rule(members, sizes, corpus, voting, weights)
-    answers = HeldAnswers.of(rule, corpus, sizes, rule.boosted(boosts))
+    rule, measured = fit_rule(members, sizes, corpus, voting, weights)
+    answers = HeldAnswers.of(rule, corpus, sizes, measured, rule.boosted(boosts))
     return Fit(Ensemble(members, rule, corpus.names, answers.summary(), Sketch.of(corpus.grouping.keys)), answers)
 
 

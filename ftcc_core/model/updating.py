@@ -11,8 +11,10 @@ from ftcc_core.data.corpus import Corpus
 from ftcc_core.data.inputs import as_column, as_corpus, as_labels, as_texts, check_class_count, sorted_labels
 from ftcc_core.errors import DataError
 from ftcc_core.members.member import Member
+from ftcc_core.members.spec import MemberSpec
 from ftcc_core.model.answers import only_of
 from ftcc_core.model.ensemble import Ensemble
+from ftcc_core.model.training import MemberCache, Trained
 
 ASK = "Give the texts that it was trained on: data=(texts, labels), or --data FILE."
 
@@ -134,3 +136,16 @@ class Change:
         sizes = [counts[name] for name in names]
         rule = replace(old, counts=sizes, blank=old.blank[:1] * len(names), confidence_offsets=offsets)
         return Ensemble(members, rule, names, None, self.old.sketch)
+
+
+class Retraining(MemberCache):
+    """Trains the old model's members again, keeping what they can of the classes that did not change."""
+
+    def __init__(self, corpus: Corpus, change: Change) -> None:
+        super().__init__(corpus)
+        self._old, self._kept = {member.spec.text: member for member in change.old.members}, change.kept(corpus.names)
+
+    def trained(self, spec: MemberSpec, max_bytes: int | None, n_jobs: int) -> Trained:
+        if max_bytes is not None:
+            return super().trained(spec, max_bytes, n_jobs)
+        return Trained(*self._old[spec.text].retrained(self._kept, self.prepared(spec)[1], n_jobs))

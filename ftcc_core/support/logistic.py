@@ -26,10 +26,12 @@ def fit_logistic(
     ridge: np.ndarray,
     lower: np.ndarray,
     weights: np.ndarray,
+    offsets: np.ndarray | float = 0.0,
 ) -> np.ndarray:
     """Coefficients for `features` (feature × text × class), drawn towards `prior` with the strengths in `ridge`.
 
     With `exclusive`, a text's classes share one softmax; otherwise each has its own sigmoid. `weights` are the texts'.
+    `offsets` are a fixed part of the scores.
     """
     texts, classes = truth.shape
     # Softened targets keep the coefficients finite where the held-out texts are all right.
@@ -37,7 +39,7 @@ def fit_logistic(
     observed = np.einsum("ftc,tc->f", features, targets * weights[:, None])
 
     def evaluate(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        scores = np.einsum("f,ftc->tc", coefficients, features)
+        scores = np.einsum("f,ftc->tc", coefficients, features) + offsets
         top = scores.max(axis=1, keepdims=True) if exclusive else np.maximum(scores, 0)
         odds = np.exp(scores - top)
         total = odds.sum(axis=1, keepdims=True) if exclusive else odds + np.exp(-top)

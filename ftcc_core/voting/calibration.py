@@ -11,7 +11,7 @@ from ftcc_core.members.member import Member
 from ftcc_core.support.logistic import fit_logistic
 from ftcc_core.voting import decision, novelty
 from ftcc_core.voting.cascade import NO_CASCADE, Cascade, fit_cascade
-from ftcc_core.voting.confidence import UNCALIBRATED, fit_calibration
+from ftcc_core.voting.confidence import UNCALIBRATED, Measured, fit_calibration
 from ftcc_core.voting.constants import FEWEST_FOR_TAILS, LEAST_SCALE, OUTER_SHARE
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.rule import Rule
@@ -25,8 +25,8 @@ CONTENDERS = 24
 
 def fit_rule(
     members: Sequence[Member], sizes: np.ndarray, corpus: Corpus, voting: str, weights: Sequence[float] | None
-) -> Rule:
-    """`sizes` are those of the held-out texts: texts × members × classes."""
+) -> tuple[Rule, Measured]:
+    """The rule, and what it makes of the held-out texts. `sizes` are theirs: texts × members × classes."""
     held, counts = HeldOut.of(corpus, sizes), corpus.counts
     sample = held.thinned()
     fitted_to = sample if held.multi_label else held
@@ -57,17 +57,15 @@ def fit_rule(
         confidence_offsets=[0.0] * len(counts),
     )
     if not held.multi_label and tested >= FEWEST_FOR_TAILS:
-        scores = rule.scores(sample.sizes) if len(members) > 1 else log_odds(sample.sizes[:, 0], table[0], len(counts))
-        rule = _fit_tails(rule, scores, sample)
-    best, _, probabilities = rule.decide(sizes, lengths, rule.offsets)
+        rule = _fit_tails(rule, sample)
+    measured = Measured(rule.probabilities(sizes, corpus.held_texts), lengths, rule.signs(sizes, lengths))
     if held.multi_label:
-        rule = replace(rule, threshold=_fit_threshold(rule, best, probabilities, held.truth))
-    if not tested:
-        return rule
-    is_doubtful = novelty.is_doubtful(sizes[:, novelty_member], held.truth, blank, lengths, rule.profile)
-    answers = probabilities, rule.novelty(sizes, lengths), lengths, held.truth, held.weights, ~corpus.held_is_repeat
-    calibration, offsets = fit_calibration(*answers, is_doubtful, rule.profile)
-    return replace(rule, calibration=calibration, confidence_offsets=offsets)
+        rule = replace(rule, threshold=_fit_threshold(rule, measured.probabilities, held.truth))
+    if tested:
+        decoys = novelty.decoy_evidence(sizes[:, novelty_member], held.truth, blank, lengths, rule.profile)
+        calibration, offsets = fit_calibration(measured, held, ~corpus.held_is_repeat, decoys, rule.profile)
+        rule = replace(rule, calibration=calibration, confidence_offsets=offsets)
+    return rule, measured
 
 
 def _fit_vote(
@@ -117,15 +115,18 @@ def _fit_scale(held: HeldOut) -> np.ndarray:
     return np.concatenate([fitted / spreads, np.zeros(FLOOR - count), units[0, FLOOR:]])
 
 
-def _fit_tails(rule: Rule, scores: np.ndarray, held: HeldOut) -> Rule:
+def _fit_tails(rule: Rule, held: HeldOut) -> Rule:
     """The sharpness and the tail with which the top probability best predicts whether the answer is right."""
+    one_member = len(rule.members) == 1
+    scores = log_odds(held.sizes[:, 0], rule.table[0], len(rule.counts)) if one_member else rule.scores(held.sizes)
     is_right = held.truth[np.arange(len(scores)), scores.argmax(axis=1)]
     targets = is_right + (0.5 - is_right) / (len(is_right) + 2)
-    settings, room, tops = rule.settings.copy(), np.empty(scores.shape[1]), np.empty(len(scores))
+    settings, best, tops = rule.settings.copy(), np.empty(len(scores), np.int64), np.empty(len(scores))
+    no_lengths = np.full(len(scores), decision.NO_LENGTH)
 
     def loss(sharpness: float, squarings: int) -> float:
-        settings[[decision.SHARPNESS, decision.SQUARINGS]] = sharpness, squarings
-        decision.top_probabilities(scores, settings, room, tops)
+        settings[[decision.ONE_MEMBER, decision.SHARPNESS, decision.SQUARINGS]] = False, sharpness, squarings
+        decision.decide_all(scores, no_lengths, rule.offsets, settings, (best, tops, scores.copy()))
         return -(held.weights * (targets * np.log(tops) + (1 - targets) * np.log1p(-tops))).sum()
 
     # From a softmax to ever heavier tails, while they help. Each sharpness is a parabola's vertex near the last.
@@ -139,9 +140,9 @@ def _fit_tails(rule: Rule, scores: np.ndarray, held: HeldOut) -> Rule:
     return replace(rule, sharpness=sharpness, squarings=squarings)
 
 
-def _fit_threshold(rule: Rule, best: np.ndarray, probabilities: np.ndarray, truth: np.ndarray) -> float:
+def _fit_threshold(rule: Rule, probabilities: np.ndarray, truth: np.ndarray) -> float:
     """The threshold with the best micro-F1, smoothed over its neighbours. Of equal ones, the nearest to a half."""
-    thresholds = np.linspace(0.05, 0.95, 19)
+    thresholds, best = np.linspace(0.05, 0.95, 19), probabilities.argmax(axis=1)
     answers = (replace(rule, threshold=value).given(best, probabilities, rule.offsets) for value in thresholds)
     f1 = np.array([2 * (given & truth).sum() / max(given.sum() + truth.sum(), 1) for given in answers])
     smoothed = np.convolve(f1, [0.25, 0.5, 0.25], "same")

@@ -8,12 +8,12 @@ FEWEST_FOR_TAILS = 100
 
 # In the novelty score, a standard deviation of compression counts this much beside one of evidence.
 COMPRESSION_WEIGHT = 0.1
-# Floors, so that where training texts are all alike, a slightly different one is not novel. The second is a share.
-LEAST_SPREAD, LEAST_EVIDENCE_SPREAD = 0.04, 0.35
-# Confidence ranks answers by their log-odds less this share of their novelty, up to a bound either way.
-NOVELTY_WEIGHT, MOST_NOVELTY = 0.5, 2.5
-# Strengths of the priors of the confidence's coefficients, and of each class's own offset.
-CONFIDENCE_RIDGE, CLASS_RIDGE = 15.0, 6.0
+# A floor of both signs' relative spreads, so that where training texts are all alike, another one is not novel.
+LEAST_SPREAD = 0.04
+# Confidence ranks answers by their log-odds less this share of their novelty.
+NOVELTY_WEIGHT = 0.5
+# The strength of the prior of the confidence's coefficients, and of each class's own offset.
+CONFIDENCE_RIDGE = 6.0
 # Answers get at most CAP unless they rank above the held-out texts that could pass for texts of no class. Those have
 # less than DECOY_MARGIN times the evidence that a wrong class gets in the top DECOY_SHARE of the texts.
 CAP, DECOY_SHARE, DECOY_MARGIN, MOST_DOUBTFUL = 0.89, 0.05, 1.6, 0.4

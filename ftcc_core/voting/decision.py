@@ -9,7 +9,7 @@ import numpy as np
 from ftcc_core.data.lengths import length_at
 from ftcc_core.native.kernels import kernel, step
 from ftcc_core.voting.confidence import CALIBRATION_LENGTH, calibrated, format_1_discount
-from ftcc_core.voting.novelty import PROFILE_LENGTH, has_evidence, signs_of
+from ftcc_core.voting.novelty import PROFILE_LENGTH, signs_of
 from ftcc_core.voting.scale import ROW_LENGTH, WEIGHT, scale
 from ftcc_core.voting.vectors import first_largest, smallest, total
 
@@ -20,6 +20,7 @@ PROFILE = MEMBER + ROW_LENGTH
 CALIBRATION = PROFILE + PROFILE_LENGTH
 BLANK = CALIBRATION + CALIBRATION_LENGTH
 MOST_SQUARINGS, FARTHEST = 6, 1e4
+NO_LENGTH = -1
 
 
 @step
@@ -34,12 +35,13 @@ def _to_probabilities(scores: np.ndarray, top: float, settings: np.ndarray) -> N
         for c in range(classes):
             scores[c] = (1 - smoothing) / (1 + np.exp(min(-scores[c], 700.0))) + smoothing / classes
         return
-    slope = settings[SHARPNESS] / (1 << int(settings[SQUARINGS]))
+    squarings = int(settings[SQUARINGS])
+    slope = settings[SHARPNESS] / (1 << squarings)
     for c in range(classes):
-        scores[c] = 1 / min(1 + slope * (top - scores[c]), FARTHEST)
-    for _ in range(int(settings[SQUARINGS])):
-        for c in range(classes):
-            scores[c] *= scores[c]
+        odds = 1 / min(1 + slope * (top - scores[c]), FARTHEST)
+        for done in range(MOST_SQUARINGS):  # A fixed count, so that the outer loop vectorises.
+            odds = odds * odds if done < squarings else odds
+        scores[c] = odds
     factor = (1 - smoothing) / total(scores)
     for c in range(classes):
         scores[c] = scores[c] * factor + smoothing / classes
@@ -59,7 +61,7 @@ def _weighted_choice(probabilities: np.ndarray, offsets: np.ndarray, multi_label
 def _decide(
     sizes: np.ndarray, length: int, offsets: np.ndarray, settings: np.ndarray, scores: np.ndarray
 ) -> tuple[int, float]:
-    """The chosen class and the confidence in it. The scores become probabilities."""
+    """The chosen class and the confidence in it, or with no `length` its probability. Scores become probabilities."""
     if settings[ONE_MEMBER]:
         scale(sizes, settings[MEMBER:], scores)
         weight = settings[MEMBER + WEIGHT]
@@ -70,22 +72,23 @@ def _decide(
     probability = scores[best]
     if len(offsets) > BOOST:
         best, probability = _weighted_choice(scores, offsets, settings[MULTI_LABEL] != 0)
+    if length == NO_LENGTH:
+        return best, probability
     signs = signs_of(sizes, settings[BLANK:], length, profile)
-    known = has_evidence(signs, length, profile)
     if settings[FORMAT_1]:
-        return best, known * probability * format_1_discount(signs)
+        return best, signs.known * probability * format_1_discount(signs, profile)
     for c in range(len(scores) if settings[MULTI_LABEL] else 0):  # No label has a chance on its prior alone.
-        scores[c] *= known
+        scores[c] *= signs.known
     offset = offsets[CONFIDENCE_OFFSET, best]
-    return best, known * calibrated(probability, signs, length, offset, profile, settings[CALIBRATION:])
+    return best, signs.known * calibrated(probability, signs, length, offset, profile, settings[CALIBRATION:])
 
 
 @kernel()
 def decide_one(
     sizes: np.ndarray, holder: int, length: int, offsets: np.ndarray, settings: np.ndarray
 ) -> tuple[int, float]:
-    """For a model of one member. A `length` below 0 is measured on the text in `holder`."""
-    length = length_at(holder, 0) if length < 0 else length
+    """For a model of one member. With no `length`, it is measured on the text in `holder`."""
+    length = length_at(holder, 0) if length == NO_LENGTH else length
     return _decide(sizes[0], length, offsets, settings, np.empty(offsets.shape[1]))
 
 
@@ -109,16 +112,6 @@ def choose_all(sizes: np.ndarray, ranks: np.ndarray, best: np.ndarray) -> None:
             rank = ranks[c]
             first = min(first, rank if own[c] == least else classes)
         best[text] = first
-
-
-@kernel(_nrt=False)
-def top_probabilities(scores: np.ndarray, settings: np.ndarray, room: np.ndarray, tops: np.ndarray) -> None:
-    for text in range(len(scores)):
-        for c in range(len(room)):
-            room[c] = scores[text, c]
-        best = first_largest(room)
-        _to_probabilities(room, room[best], settings)
-        tops[text] = room[best]
 
 
 @kernel(_nrt=False, unroll=False)

@@ -4,7 +4,7 @@ There are two signs, both from one member's sizes less those of the empty text, 
 class's prior counts: how well the text compresses, and its evidence, which is how far its best class stands out.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from ftcc_core.voting.constants import (
     COMPRESSION_WEIGHT,
     DECOY_MARGIN,
     DECOY_SHARE,
-    LEAST_EVIDENCE_SPREAD,
     LEAST_SPREAD,
-    MOST_DOUBTFUL,
     OUTER_SHARE,
     SCANT_EVIDENCE,
 )
@@ -29,14 +27,21 @@ NOTHING_NOVEL = [0.0, 0.0, 1e3, 0.0, 1.0, 0.0, 0.0, 1e11, 1.0, 1e-6]
 
 
 class Signs(NamedTuple):
-    excess: float
+    """Numbers for one text, or arrays for many."""
+
+    excess: Any
     """The log of the text's size over the usual size for its length, in standard deviations."""
-    bits: float
+    bits: Any
     """How far its best class lies below the mean."""
-    evidence: float
+    evidence: Any
     """Those bits over the root of the usual size. Its own size grows with just the rare words that make it clear."""
-    shortfall: float
-    """By how many standard deviations that is below the usual evidence."""
+    novelty: Any
+    """By how many standard deviations that is below the usual evidence, and a little of the excess."""
+    known: Any
+    """Near 1, but 0 for a text of which nothing is known."""
+
+
+SIGNS = len(Signs._fields)
 
 
 @step
@@ -45,36 +50,25 @@ def signs_of(sizes: np.ndarray, blank: np.ndarray, length: int, profile: np.ndar
     shortness = 1 / np.sqrt(max(length, profile[SHORTEST]))
     ratio, bits = np.exp(profile[USUAL] + profile[USUAL + 1] * shortness), max(mean - least, 0.0)
     excess = np.log((max(least, 0.0) + 1) / ((8 * length + 1) * ratio))
+    excess /= profile[SPREAD] + profile[SPREAD + 1] * shortness
     evidence = bits / np.sqrt((8 * min(length, profile[LONGEST]) + 1) * ratio)
-    shortfall = (profile[EVIDENCE] - evidence) * profile[EVIDENCE + 1]
-    return Signs(excess / (profile[SPREAD] + profile[SPREAD + 1] * shortness), bits, evidence, shortfall)
-
-
-@step
-def novelty_of(signs: Signs) -> float:
-    return signs.shortfall + COMPRESSION_WEIGHT * signs.excess
-
-
-@step
-def has_evidence(signs: Signs, length: int, profile: np.ndarray) -> float:
-    """Near 1, but 0 for a text of which nothing is known."""
-    square = signs.evidence * signs.evidence * (length > 0)
-    return square / (square + (SCANT_EVIDENCE * profile[EVIDENCE]) * (SCANT_EVIDENCE * profile[EVIDENCE]) + 1e-5)
+    novelty = (profile[EVIDENCE] - evidence) * profile[EVIDENCE + 1] + COMPRESSION_WEIGHT * excess
+    square, scant = evidence * evidence * (length > 0), SCANT_EVIDENCE * profile[EVIDENCE]
+    return Signs(excess, bits, evidence, novelty, square / (square + scant * scant + 1e-5))
 
 
 @kernel(_nrt=False, unroll=False)
 def _fill(sizes: np.ndarray, blank: np.ndarray, lengths: np.ndarray, profile: np.ndarray, table: np.ndarray) -> None:
     for text in range(len(sizes)):
         signs = signs_of(sizes[text], blank, lengths[text], profile)
-        table[0, text], table[1, text], table[2, text] = signs.excess, signs.bits, signs.evidence
-        table[3, text] = novelty_of(signs)
+        for row in range(SIGNS):
+            table[row, text] = signs[row]
 
 
-def measure(sizes: np.ndarray, blank: list[float], lengths: np.ndarray, profile: list[float]) -> np.ndarray:
-    """Four rows: each text's excess, bits, evidence and novelty."""
-    table = np.empty((4, len(lengths)))
+def measure(sizes: np.ndarray, blank: list[float], lengths: np.ndarray, profile: list[float]) -> Signs:
+    table = np.empty((SIGNS, len(lengths)))
     _fill(np.ascontiguousarray(sizes), np.array(blank, np.float64), lengths, np.array(profile, np.float64), table)
-    return table
+    return Signs(*table)
 
 
 def fit_profile(sizes: np.ndarray, blank: list[float], lengths: np.ndarray) -> list[float]:
@@ -91,33 +85,28 @@ def fit_profile(sizes: np.ndarray, blank: list[float], lengths: np.ndarray) -> l
         return values.mean() - slope * shortness.mean(), slope
 
     profile[SPREAD] = 1.0
-    profile[USUAL:SPREAD] = line(measure(sizes, blank, lengths, profile)[0])
+    profile[USUAL:SPREAD] = line(measure(sizes, blank, lengths, profile).excess)
     profile[SHORTEST], profile[MEDIAN], profile[LONGEST] = np.quantile(lengths, [OUTER_SHARE, 0.5, 1 - OUTER_SHARE])
-    excess, bits, evidence, _ = measure(sizes, blank, lengths, profile)
+    excess, bits, evidence, *_ = measure(sizes, blank, lengths, profile)
     deviations = np.abs(excess) * np.sqrt(np.pi / 2)
     base, slope = line(deviations)
     if slope < 0:
         base, slope = deviations.mean(), 0.0
     profile[SPREAD:SHORTEST] = max(base, LEAST_SPREAD + 0.2 / len(lengths)), slope
-    profile[EVIDENCE:LONGEST] = evidence.mean(), 1 / max(evidence.std(), LEAST_EVIDENCE_SPREAD * evidence.mean(), 1e-3)
+    profile[EVIDENCE:LONGEST] = evidence.mean(), 1 / max(evidence.std(), LEAST_SPREAD * evidence.mean(), 1e-3)
     profile[DENSITY] = max(float(np.median(bits / np.minimum(lengths, profile[MEDIAN]))), 1e-6)
     return [*map(float, profile)]
 
 
-def is_doubtful(
+def decoy_evidence(
     sizes: np.ndarray, truth: np.ndarray, blank: list[float], lengths: np.ndarray, profile: list[float]
-) -> np.ndarray:
-    """Which held-out texts have no more evidence than a text of no class could.
-
-    A text with its true classes hidden stands in for such a text.
-    """
+) -> float:
+    """How much evidence a text of no class can get. A held-out text with its true classes hidden stands in for one."""
     hidden, gaps = np.zeros(sizes.shape, bool), sizes - blank
     hidden[:, : truth.shape[1]] = truth
     others = np.where(hidden, 0, gaps).sum(axis=1, keepdims=True) / np.maximum((~hidden).sum(axis=1, keepdims=True), 1)
-    evidence, decoys = (
-        measure(each, blank, lengths, profile)[2] for each in (sizes, np.where(hidden, others + blank, sizes))
-    )
-    return evidence < min(DECOY_MARGIN * np.quantile(decoys, 1 - DECOY_SHARE), np.quantile(evidence, MOST_DOUBTFUL))
+    decoys = measure(np.where(hidden, others + blank, sizes), blank, lengths, profile).evidence
+    return DECOY_MARGIN * float(np.quantile(decoys, 1 - DECOY_SHARE))
 
 
 def is_sane(profile: list[float]) -> bool:

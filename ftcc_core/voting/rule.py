@@ -131,6 +131,14 @@ class Rule:
         decision.decide_all(own, lengths, offsets, self.settings, answers)
         return answers
 
+    def probabilities(self, sizes: np.ndarray, texts: Sequence[str]) -> np.ndarray:
+        """Only those of several labels depend on what is known of the text."""
+        lengths = self.lengths(texts) if self.multi_label else np.full(len(sizes), decision.NO_LENGTH)
+        return self.decide(sizes, lengths, self.offsets)[2]
+
+    def signs(self, sizes: np.ndarray, lengths: np.ndarray) -> novelty.Signs:
+        return novelty.measure(sizes[:, self.novelty_member], self.blank, lengths, self.profile)
+
     def choose(self, sizes: np.ndarray) -> np.ndarray:
         """For one label a text, and no class weights."""
         if len(self.members) > 1:
@@ -138,9 +146,6 @@ class Rule:
         (order, ranks), best = self._tie_order, np.empty(len(sizes), np.int64)
         decision.choose_all(sizes[:, 0], ranks, best)
         return order[best]
-
-    def novelty(self, sizes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-        return novelty.measure(sizes[:, self.novelty_member], self.blank, lengths, self.profile)[3]
 
     def given(self, best: np.ndarray, probabilities: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         """Which labels each text gets in a multi-label model, as booleans."""

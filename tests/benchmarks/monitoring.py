@@ -38,7 +38,7 @@ def found_by_audit(texts, labels):
 
 def verdict(model, texts):
     found = drift(model, texts)
-    return f"{'drift' if found.drifted else 'quiet'}, {found.unfamiliar.now:.0%}"
+    return f"{'drift' if found.drifted else 'quiet'}, {found.unfamiliar.now:.0%}, {found.odd_wording.now:.0%}"
 
 
 def main():
@@ -60,7 +60,8 @@ def main():
         f"`audit` runs on each training half with {WRONG_SHARE:.0%} of the labels changed at random. Found is the "
         "share of those among as many most suspect rows; a set's own wrong labels count against it. `drift` runs "
         "on the test half, then with a tenth of the texts from another set. "
-        "It shows its verdict and the unfamiliar share."
+        "It shows its verdict, the share of unfamiliar texts and the share with unusual words. germeval18's halves "
+        "do differ: a model tells them apart, and few of the accounts that one mentions stand in the other."
     )
     header = ["Set", "Found", "Time against `fit`", "Test half", "Other set", "With a tenth of it"]
     publish("monitoring", f"{summary}\n\n{markdown_table(header, rows)}", given.write)

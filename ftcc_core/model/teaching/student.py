@@ -87,7 +87,5 @@ class Students(MemberCache):
 
     def _losses(self, trained: Trained) -> np.ndarray:
         sizes = trained.held_sizes[:, None]
-        rule = fit_rule([trained.member], sizes, self.corpus, "average", None)
-        rows = self.corpus.held_rows
-        lengths = rule.lengths([self.corpus.texts[row] for row in rows.tolist()])
-        return brier_scores(rule.decide(sizes, lengths, rule.offsets)[2], self.corpus.truth(rows))
+        _, measured = fit_rule([trained.member], sizes, self.corpus, "average", None)
+        return brier_scores(measured.probabilities, self.corpus.truth(self.corpus.held_rows))

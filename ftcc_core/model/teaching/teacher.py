@@ -141,7 +141,8 @@ class Teacher:
 def _answers(ensemble: Ensemble, texts: Sequence[str], n_jobs: int) -> tuple[np.ndarray, ...]:
     """Chosen classes, confidences, probabilities and novelties, from one pass of the members."""
     rule, sizes = ensemble.rule, ensemble.sizes(texts, n_jobs)
-    return *rule.decide(sizes, rule.lengths(texts), rule.offsets), rule.novelty(sizes, rule.lengths(texts))
+    lengths = rule.lengths(texts)
+    return *rule.decide(sizes, lengths, rule.offsets), rule.signs(sizes, lengths).novelty
 
 
 def _weighted(rows: np.ndarray, truth: np.ndarray, confidence: np.ndarray) -> Guesses:
