@@ -16,7 +16,8 @@ def as_pointers(kind: Any) -> Any:
             raise TypeError("This kernel takes only contiguous arrays.")
         return types.CPointer(kind.dtype)
     if isinstance(kind, types.BaseTuple):
-        return types.BaseTuple.from_types([*map(as_pointers, kind.types)], getattr(kind, "instance_class", None))
+        items: Any = kind
+        return types.BaseTuple.from_types([*map(as_pointers, items)], getattr(kind, "instance_class", None))
     return kind
 
 
