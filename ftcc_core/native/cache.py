@@ -30,7 +30,9 @@ CHECKSUM_BYTES = hashlib.sha256().digest_size
 # Their versions are in the key, so their source need not be.
 LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}
 REMEDY = "Run `ftcc compile` as the user who installed ftcc, or set NUMBA_CACHE_DIR to a writable folder."
-COMPILER_FILES = [str(Path(__file__).with_name(name)) for name in ("compiler.py", "kernels.py", "pointers.py")]
+COMPILER_FILES = [
+    str(Path(__file__).with_name(name)) for name in ("compiler.py", "kernels.py", "pipeline.py", "pointers.py")
+]
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

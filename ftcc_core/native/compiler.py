@@ -1,38 +1,54 @@
 """Cuts numba's compile time by optimising each kernel once, together with all that it calls.
 
-Left alone, numba optimises and emits machine code for every function that a kernel calls, down to `min`, and does so
-again in each caller that inlines it. This module uses numba's private names, so pyproject.toml bounds its version.
+Left alone, numba optimises and emits machine code for every function that a kernel calls, and does so again in each
+caller that inlines it. This module uses numba's private names, so pyproject.toml bounds its version.
 """
 
 import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba import types
+from numba.core import base
 from numba.core.codegen import JITCodeLibrary
 from numba.core.environment import lookup_environment
 from numba.core.registry import cpu_target
 
-_scalar_signatures: dict[tuple[Any, ...], Any] = {}
+_signatures: dict[tuple[Any, ...], Any] = {}
+_call_type = types.Function.get_call_type
+_takes_location = cache(base._has_loc)  # type: ignore[attr-defined]
 
 
 class _LazyLibrary(JITCodeLibrary):
-    """A function's LLVM module. It stays unoptimised, for callers to link, until its own machine code is asked for."""
+    """A function's LLVM module. It stays apart and unoptimised until its machine code is asked for."""
 
     unroll = True
     _codegen: Any
+    _linking_libraries: list[Any]
     _emitted = False
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _link_callees(self, module: Any) -> None:
+        """Each once. numba would copy a function into every caller above it."""
+        waiting, linked = [*self._linking_libraries], set()
+        while waiting:
+            if (callee := waiting.pop()) not in linked:
+                linked.add(callee)
+                module.link_in(JITCodeLibrary._get_module_for_linking(callee), preserve=True)
+                waiting += callee._linking_libraries
+
+    def _get_module_for_linking(self) -> Any:
+        """For a caller that is no kernel."""
+        self._link_callees(module := super()._get_module_for_linking().clone())
+        return module
 
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
@@ -41,6 +57,9 @@ class _LazyLibrary(JITCodeLibrary):
         return super().get_pointer_to_function(name)
 
     def _emit(self) -> None:
+        self._link_callees(self._final_module)
+        self._linking_libraries, self._shared_module = [], None
+        self._final_module.verify()
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
         tuning.loop_vectorization = True
         tuning.loop_unrolling = tuning.loop_interleaving = self.unroll
@@ -48,7 +67,7 @@ class _LazyLibrary(JITCodeLibrary):
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()
         passes.run(self._final_module, builder)
-        super()._finalize_final_module()
+        self._finalize_final_module()
         self._emitted = True
         for variable in self._final_module.global_variables:  # An inlined function needs its own to print or raise.
             if (environment := lookup_environment(variable.name)) is not None:
@@ -59,37 +78,45 @@ class _CompactLibrary(_LazyLibrary):
     unroll = False
 
 
+def _remembered_call_type(function: Any, typing: Any, arguments: Any, keywords: Any) -> Any:
+    """numba tries dozens of templates for an operator, again for each constant operand and on each of its passes."""
+    is_operator = getattr(function.typing_key, "__module__", None) == "_operator"
+    if is_operator and all(isinstance(kind, types.Number | types.CPointer | types.Array) for kind in arguments):
+        arguments = tuple(map(types.unliteral, arguments))
+    key = function, *arguments, *dict(keywords).items()
+    if key in _signatures:
+        return _signatures[key]
+    signature = _call_type(function, typing, arguments, keywords)
+    # Code that returns an array differs with whether its caller counts references.
+    if signature and not cpu_target.target_context.data_model_manager[signature.return_type].contains_nrt_meminfo():
+        _signatures[key] = signature
+    return signature
+
+
 @contextmanager
 def whole_program(unroll: bool) -> Iterator[None]:
     """Applies to all that numba compiles within it. The caller holds numba's compiler lock."""
-    codegen, typing = cpu_target.target_context.codegen(), cpu_target.typing_context
+    codegen = cpu_target.target_context.codegen()
     if issubclass(codegen._library_class, _LazyLibrary):
         yield
         return
     cpu_target.target_context.refresh()  # It compiles numba's runtime, which must not be lazy.
-    resolve, set_env = typing.resolve_function_type, codegen.set_env
-
-    def resolve_once(function: Any, arguments: Any, keywords: Any) -> Any:
-        """Type inference tries dozens of templates for each operator, on each of its passes."""
-        if keywords or not isinstance(function, types.Function | types.NumberClass):
-            return resolve(function, arguments, keywords)
-        signature = _scalar_signatures.get((function, *arguments)) or resolve(function, arguments, keywords)
-        # Code that returns an array differs with whether its caller counts references.
-        if signature and isinstance(signature.return_type, types.Number | types.Boolean | types.NoneType):
-            _scalar_signatures[function, *arguments] = signature
-        return signature
+    set_env = codegen.set_env
 
     def set_env_if_emitted(name: str, environment: Any) -> None:
         if codegen._engine.is_symbol_defined(name):
             set_env(name, environment)
 
-    was_collecting = gc.isenabled()
-    gc.disable()
-    codegen._library_class = _LazyLibrary if unroll else _CompactLibrary
-    codegen.set_env, typing.resolve_function_type = set_env_if_emitted, resolve_once
-    try:
+    with ExitStack() as undo:
+        for owner, name, value in [
+            (codegen, "_library_class", _LazyLibrary if unroll else _CompactLibrary),
+            (codegen, "set_env", set_env_if_emitted),
+            (types.Function, "get_call_type", _remembered_call_type),
+            (base, "_has_loc", _takes_location),
+        ]:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        if gc.isenabled():
+            undo.callback(gc.enable)
+            gc.disable()
         yield
-    finally:
-        del codegen._library_class, codegen.set_env, typing.resolve_function_type
-        if was_collecting:
-            gc.enable()

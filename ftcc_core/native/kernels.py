@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from ftcc_core.native.cache import KernelCache
 from ftcc_core.native.compiler import whole_program
+from ftcc_core.native.pipeline import PlainLoopCompiler
 from ftcc_core.native.pointers import as_pointers
 
 SETTINGS = {"nopython": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -45,7 +47,8 @@ def kernel(*, unroll: bool = True, pointers: bool = False, **settings: Any) -> C
     settings = SETTINGS | settings
 
     def compiled(function: Callable[..., Any]) -> Any:
-        dispatcher: Any = (_PointerKernel if pointers else _Kernel)(function, {}, settings)
+        pipeline = Compiler if settings.get("_nrt", True) else PlainLoopCompiler
+        dispatcher: Any = (_PointerKernel if pointers else _Kernel)(function, {}, settings, pipeline)
         dispatcher._compiler.compile = whole_program(unroll)(dispatcher._compiler.compile)
         if not settings.get("no_cpython_wrapper"):  # What Python cannot call is cached as part of its callers.
             dispatcher._cache = KernelCache(function, settings | {"unroll": unroll})

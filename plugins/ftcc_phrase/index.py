@@ -57,10 +57,10 @@ def read(index: Index, slot: int32, key: uint32, otherwise: uint32) -> uint32:
     return choose(index.slots[slot + 1] == key, index.slots[slot], otherwise)
 
 
-@kernel(_nrt=False, unroll=False)
-def _chain(keys: np.ndarray, shift: int, heads: np.ndarray, links: np.ndarray, sizes: np.ndarray) -> bool:
+@kernel(_nrt=False, unroll=False, pointers=True)
+def _chain(keys: Pointer, count: int, shift: int, heads: Pointer, links: Pointer, sizes: Pointer) -> bool:
     """Links the keys of each bucket. Of two with one hash, the earlier and more common stays."""
-    for at in range(len(keys)):
+    for at in range(count):
         bucket = _bucket(keys[at], shift)
         other = heads[bucket]
         while other >= 0 and keys[other] != keys[at]:
@@ -73,11 +73,12 @@ def _chain(keys: np.ndarray, shift: int, heads: np.ndarray, links: np.ndarray, s
     return True
 
 
-@kernel(_nrt=False, unroll=False)
+@kernel(_nrt=False, unroll=False, pointers=True)
 def _place(
-    keys: np.ndarray, entries: np.ndarray, buckets: np.ndarray, heads: np.ndarray, links: np.ndarray, index: Index
+    keys: Pointer, entries: Pointer, buckets: Pointer, count: int, heads: Pointer, links: Pointer, index: Index
 ) -> bool:
-    for bucket in buckets:
+    for turn in range(count):
+        bucket = buckets[turn]
         for attempt in range(1, MOST_TRIES):
             at, multiplier = heads[bucket], uint32(uint64(attempt * attempt) * MIX >> HALF | uint64(1))
             while at >= 0:
@@ -106,8 +107,8 @@ def build_index(keys: np.ndarray, entries: np.ndarray) -> Index:
     index = Index(np.zeros(2 << bits, uint32), np.zeros(1 << bits - SLOTS_A_BUCKET_BITS, uint32), 32 - bits)
     heads, sizes = np.full(len(index.multipliers), -1, np.int32), np.zeros(len(index.multipliers), np.uint8)
     links = np.empty(len(keys), np.int32)
-    if _chain(keys, index.shift, heads, links, sizes):
+    if _chain(keys, len(keys), index.shift, heads, links, sizes):
         fullest_first = np.argsort(~sizes, kind="stable")[: np.count_nonzero(sizes)]
-        if _place(keys, entries, fullest_first, heads, links, index):
+        if _place(keys, entries, fullest_first, len(fullest_first), heads, links, index):
             return index
     raise ValueError("the dictionary's keys are not hashes")

@@ -299,7 +299,7 @@ def _size_batch(tables: Pointer, texts: int, stamp: int, work: Work, bits: Point
             bits[text * classes + c] = shared - unit * work.totals[c]
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, unroll=False)
 def size_texts(holder: int, address: int, bits: np.ndarray, parse: int) -> bool:
     """Fills in `bits`, texts × classes, and returns whether there was memory for that.
 

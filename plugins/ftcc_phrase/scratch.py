@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, NamedTuple, get_args
 
-from numba import int32, int64, types, uint8, uint32
+from numba import extending, int32, int64, types, uint8, uint32
 
 from ftcc_phrase.machine import BLOCK, Pointer, intrinsic
 
@@ -43,6 +43,23 @@ class Work(NamedTuple):
     """Tells which symbols the present text has used."""
 
 
+class _WorkType(types.NamedTuple):
+    pass
+
+
+@extending.register_model(_WorkType)
+class _WorkModel(extending.models.TupleModel):
+    """Steps take it as one value. numba would take it apart for each call, and that is slow to compile."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    from_argument = as_argument
+
+
 _ARRAYS = tuple(get_args(annotation)[1:] for annotation in Work.__annotations__.values())
 
 
@@ -67,7 +84,7 @@ def bytes_for(typing: Any, counts: Any) -> Any:
 
 @intrinsic
 def lay_out(typing: Any, address: Any, counts: Any) -> Any:
-    work = types.NamedTuple([types.CPointer(item) for item, _, _ in _ARRAYS], Work)
+    work = _WorkType([types.CPointer(item) for item, _, _ in _ARRAYS], Work)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         places = zip(_arrays(builder, *arguments)[:-1], work.types, strict=True)
