@@ -11,6 +11,7 @@ import numpy as np
 from ftcc_core.data.columns import text_column
 from ftcc_core.data.corpus import Corpus
 from ftcc_core.data.groups import group_texts, is_present, number_groups
+from ftcc_core.data.lengths import longest
 from ftcc_core.errors import DataError
 from ftcc_core.plugin.hookspec import LabelMatrix
 from ftcc_core.support.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS
@@ -55,8 +56,7 @@ def as_texts(texts: Iterable[str]) -> Sequence[str]:
         return column
     held = tuple(_as_list(texts, "texts"))
     with suppress(TypeError):
-        "".startswith(held, 1)  # The fastest check that all are strings. None can start past the end.
-        if len(max(held, key=len, default="")) <= MAX_TEXT_CHARACTERS:
+        if longest(held) <= MAX_TEXT_CHARACTERS:
             return held
     for position, text in enumerate(held):
         check_text(text, f"The text at position {position}")

@@ -51,3 +51,17 @@ def text_lengths(texts: Sequence[str]) -> np.ndarray:
     held, lengths = strings(texts), np.empty(len(texts), np.int64)
     _measure_each(id(held), lengths)
     return lengths
+
+
+@kernel(_nrt=False, unroll=False)
+def _most_characters(holder: int, count: int) -> int:
+    most = 0
+    for text in range(count):
+        most = max(most, string_at(holder, text)[1])
+    return most
+
+
+def longest(texts: Sequence[str]) -> int:
+    """In characters. Python's own `max` would take a tenth as long as classifying a short text."""
+    held = strings(texts)
+    return _most_characters(id(held), len(held))

@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 # A short chunk's sizes stay in the processor's cache until the decision. Members that run their own threads visit
 # each dictionary once a chunk, so they want long ones.
-SHORT_CHUNK_CELLS, LONG_CHUNK_CELLS = 32_768, 2_000_000
+SHORT_CHUNK_CELLS, LONG_CHUNK_CELLS = 131_072, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Ensemble:
         cells, outer, inner = (LONG_CHUNK_CELLS, 1, n_jobs) if is_long else (SHORT_CHUNK_CELLS, n_jobs, 1)
         length = max(16, cells // (len(self.members) * len(self.names)))
         if outer > 1:
-            length = min(length * 4, len(texts) // (4 * outer) + 16)
+            length = min(length, len(texts) // (4 * outer) + 16)
         chunks = [texts[start : start + length] for start in range(0, len(texts) or 1, length)]
         return list(map_in_threads(lambda chunk: work(chunk, self.sizes(chunk, inner)), chunks, outer))
 

@@ -102,7 +102,7 @@ def _settle_doubts(tables: Pointer, tokens: int, work: Work) -> None:
         work.unknown[doubts] = token
         doubts += work.entries[token] >= IN_DOUBT
     for doubt in range(doubts):
-        token = int(work.unknown[doubt])
+        token = int64(work.unknown[doubt])
         entry = uint32(work.entries[token] - IN_DOUBT)
         if cased or entry != escape:
             start, end = int64(work.starts[token]), int64(work.starts[token + 1])
@@ -193,9 +193,7 @@ def _look_up_grams(tables: Pointer, first: int, end: int, work: Work) -> int:
     index, emphasis, known = _index_at(tables, GRAMS), pointer(tables[EMPHASIS], int8), 0
     locate(index, work.keys, first, end, work.rows)
     for at in range(first, end):
-        work.keys[at] = read(index, work.rows[at], work.keys[at], uint32(0))
-    for at in range(first, end):
-        entry, position = work.keys[at], work.positions[at]
+        entry, position = read(index, work.rows[at], work.keys[at], uint32(0)), work.positions[at]
         work.keys[first + known], work.positions[first + known] = entry, position
         known += entry != 0
     for at in range(first, first + known):
@@ -211,24 +209,16 @@ def _list_tokens(tables: Pointer, first: int, last: int, work: Work) -> None:
 
 
 @step
-def _stamp(entry: uint32, at: int, stamp: uint8, dense: Pointer, classes: int, work: Work) -> int64:
-    """Lists an entry's symbol, with the weight 0 if it is a repeat. Returns its base length."""
-    work.rows[at] = symbol = entry & SYMBOL
-    prefetch(dense, symbol * classes)
-    work.weights[at] = choose(work.stamps[symbol] == stamp, int32(0), work.weights[at])
-    work.stamps[symbol] = stamp
-    return int64(entry) >> SYMBOL_BITS
-
-
-@step
-def _drop_repeats(tables: Pointer, end: int, stamp: uint8, work: Work) -> int64:
-    """Returns the sum of the base lengths. Loads come first, since they may wait for earlier stores."""
-    keys, base, dense, classes = work.keys, int64(0), pointer(tables[DENSE], int8), tables[CLASSES]
-    store(keys, end, lanes_of(int32(0)))
-    for at in range(0, end, 4):
-        a, b, c, d = keys[at], keys[at + 1], keys[at + 2], keys[at + 3]
-        base += _stamp(a, at, stamp, dense, classes, work) + _stamp(b, at + 1, stamp, dense, classes, work)
-        base += _stamp(c, at + 2, stamp, dense, classes, work) + _stamp(d, at + 3, stamp, dense, classes, work)
+def _drop_repeats(tables: Pointer, end: int, stamp: uint8, work: Work) -> int:
+    """Lists each entry's symbol, with the weight 0 if it is a repeat. Returns the sum of the base lengths."""
+    base, dense, classes = 0, pointer(tables[DENSE], int8), tables[CLASSES]
+    for at in range(end):
+        entry = int64(work.keys[at])
+        work.rows[at] = symbol = entry & SYMBOL
+        prefetch(dense, symbol * classes)
+        work.weights[at] = choose(work.stamps[symbol] == stamp, int32(0), work.weights[at])
+        work.stamps[symbol] = stamp
+        base += entry >> SYMBOL_BITS
     return base
 
 
