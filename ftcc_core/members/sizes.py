@@ -10,11 +10,11 @@ from ftcc_core.native.kernels import kernel
 LARGEST_SIZE = 1e15
 
 
-@kernel(_nrt=False)
-def _all_in_range(sizes: np.ndarray) -> bool:
+@kernel(_nrt=False, pointers=True)
+def _all_in_range(sizes: Any, count: int) -> bool:
     """NumPy would take longer to start than `phrase` takes for a text."""
     fine = True
-    for at in range(len(sizes)):
+    for at in range(count):
         fine &= abs(sizes[at]) < LARGEST_SIZE
     return fine
 
@@ -26,7 +26,7 @@ def check_sizes(plugin: str, hook: str, result: Any, shape: tuple[int, ...]) -> 
     except (TypeError, ValueError):
         fault = f"a {type(result).__name__} that is no array of numbers"
     else:
-        if sizes.shape == shape and _all_in_range(sizes.ravel()):
+        if sizes.shape == shape and _all_in_range(sizes, sizes.size):
             return sizes
         fault = f"the shape {sizes.shape}, not {shape}" if sizes.shape != shape else "NaN, or an infinite size"
     each = "one size for each text" + " and class" * (len(shape) > 1)

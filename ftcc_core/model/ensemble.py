@@ -118,7 +118,8 @@ class Ensemble:
             best, confidence, _ = rule.decide(self.sizes(held, n_jobs), rule.lengths(held), rule.offsets)
             return int(best[0]), float(confidence[0])
         length = decision.NO_LENGTH if rule.calibration else len(to_bytes(text))
-        return decision.decide_one(only.sizes(held, None, n_jobs), id(held), length, rule.offsets, rule.settings)
+        sizes, scores = only.sizes(held, None, n_jobs), np.empty(len(self.names))
+        return decision.decide_one(sizes, id(held), length, rule.offsets, rule.settings, scores)
 
     def probabilities(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
         return np.concatenate(self._in_chunks(lambda own, sizes: self.rule.probabilities(sizes, own), texts, n_jobs))

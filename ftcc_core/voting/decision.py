@@ -83,13 +83,13 @@ def _decide(
     return best, signs.known * calibrated(probability, signs, length, offset, profile, settings[CALIBRATION:])
 
 
-@kernel()
+@kernel(_nrt=False)
 def decide_one(
-    sizes: np.ndarray, holder: int, length: int, offsets: np.ndarray, settings: np.ndarray
+    sizes: np.ndarray, holder: int, length: int, offsets: np.ndarray, settings: np.ndarray, scores: np.ndarray
 ) -> tuple[int, float]:
     """For a model of one member. With no `length`, it is measured on the text in `holder`."""
     length = length_at(holder, 0) if length == NO_LENGTH else length
-    return _decide(sizes[0], length, offsets, settings, np.empty(offsets.shape[1]))
+    return _decide(sizes[0], length, offsets, settings, scores)
 
 
 @kernel(_nrt=False)
