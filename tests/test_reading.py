@@ -183,7 +183,7 @@ def test_labels_stay_as_typed(read):
     assert data.labels == labels
     assert data.remarks == [
         "Kept 'NA', 'None', 'null' as a class. If it stands for no label, empty those cells.",
-        "These are kept as different classes; mend them if they are one: '1.0', '1'.",
+        "These are kept as different classes; correct them if they are one: '1.0', '1'.",
     ]
 
 

@@ -196,7 +196,7 @@ def _tables_in(path: Path) -> list[Path]:
     files = list(files_in(path)) if path.is_dir() else []
     tables = [file for file in files if SUFFIXES.get(plain_suffix(file), InputFormat.EML) != InputFormat.EML]
     if tables and (others := len(files) - len(tables)):
-        say(f"{path}: passed over {counted(others, 'file')} whose name tells no format.")
+        say(f"{path}: skipped {counted(others, 'file')} whose name tells no format.")
     return tables or [path]
 
 

@@ -100,12 +100,12 @@ class _Table:
         text_names = set(map(folded, reading.text_names))
         self.text_place = next((place for place, title in enumerate(header) if folded(title) in text_names), 0)
         # Whether rows end in a separator that the header lacks. The first row decides.
-        self.spare: bool | None = None
+        self.trailing: bool | None = None
         self.ragged: list[_Ragged] = []
         self.after_empty_row = False
 
     def rows(self, block: str, stream: Stream) -> Rows:
-        if not (self.spare or self.spaced or self.ragged):
+        if not (self.trailing or self.spaced or self.ragged):
             with suppress(pyarrow.ArrowInvalid, UnicodeError):
                 return self._parse_at_once(block)
         return self._parse_by_row(block, stream)
@@ -142,11 +142,11 @@ class _Table:
         if empty.any():
             columns = [plain_strings(column.filter(number_array(~empty))) for column in columns]
         self.after_empty_row = bool(empty[-1])
-        self.spare = False if len(columns[0]) else self.spare
+        self.trailing = False if len(columns[0]) else self.trailing
         return arrow_rows(self.titles, columns, left_out=int(empty.sum()))
 
     def _parse_by_row(self, block: str, stream: Stream) -> Rows:
-        """The slow way, which can skip spaces and spare separators, and name the line of a ragged row."""
+        """The slow way, which can skip spaces and trailing separators, and name the line of a ragged row."""
         reader = csv.reader(
             io.StringIO(block, newline=""),
             delimiter=self.separator,
@@ -168,35 +168,35 @@ class _Table:
         return Rows.under(self.titles, [[row[place] for row in rows] for place in range(self.width)], left_out)
 
     def _fits(self, row: list[str]) -> bool:
-        has_spare = len(row) == self.width + 1 and not row[-1]
-        fits = has_spare if self.spare else len(row) == self.width or (has_spare and self.spare is None)
-        if fits and self.spare is None:
-            self.spare = has_spare
+        has_trailing = len(row) == self.width + 1 and not row[-1]
+        fits = has_trailing if self.trailing else len(row) == self.width or (has_trailing and self.trailing is None)
+        if fits and self.trailing is None:
+            self.trailing = has_trailing
         return fits
 
     def _may_be_footer(self, row: list[str]) -> bool:
         """A footer stands under some rows. It is set apart by an empty row, or is short and holds no text."""
-        if self.spare is None:
+        if self.trailing is None:
             return False
         has_text = len(row) > max(self.text_place, 1) and any(map(str.isalpha, row[self.text_place]))
         return self.after_empty_row or (len(row) < self.width and (not has_text or row[0].rstrip().endswith(":")))
 
     def _refusal(self, file: str) -> DataError:
         line, cells = self.ragged[0]
-        width = self.width + bool(self.spare)
+        width = self.width + bool(self.trailing)
         if len(cells) > width:
             advice = "Put quotes around a text that holds a separator."
         else:
             advice = "Fill the row or remove it, or put quotes around a text that holds a line break."
         return DataError(
             f"{file}, line {line:,}: this row has {counted(len(cells), 'cell')} and the "
-            f"{'first row' if self.spare else 'header'} has {width}. {advice}"
+            f"{'first row' if self.trailing else 'header'} has {width}. {advice}"
         )
 
     def report_footer(self, file: str) -> None:
         if self.ragged:
             line, cells = self.ragged[0]
             logging.getLogger("ftcc").info(
-                "%s: passed over %s under the table, from line %s: %r.",
+                "%s: skipped %s under the table, from line %s: %r.",
                 *(file, counted(len(self.ragged), "row"), f"{line:,}", shortened(self.separator.join(cells))),
             )

@@ -9,12 +9,12 @@ from ftcc_core.support.wording import counted
 from ftcc_core.tables.reading import Reading, folded
 
 HEADER_WITHIN_ROWS = 30
-# Where fewer of the rows have one width, the separator is more likely a part of the texts.
+# If fewer rows than this share have the same width, the separator is probably just part of the texts.
 _LEAST_EVEN_SHARE = 0.8
 
 
 class Header(NamedTuple):
-    """Of two, the greater is the likelier."""
+    """A candidate. They sort from the least likely to the most."""
 
     has_text: bool
     has_label: bool
@@ -47,7 +47,7 @@ def find_header(rows: Sequence[Sequence[str]], reading: Reading) -> Header:
 
 
 def _even_rows(widths: list[int]) -> int:
-    """How many rows have the first one's cells, or a spare one more; 0 if they make no table of several columns."""
+    """How many rows are as wide as the first, give or take a trailing separator. 0 if they make no table."""
     even = sum(width - widths[0] in (0, 1) for width in widths)
     return even if even >= _LEAST_EVEN_SHARE * len(widths) and widths and widths[0] > 1 else 0
 
@@ -56,12 +56,12 @@ def _table_start(rows: Sequence[Sequence[str]], filled: list[list[str]], top: in
     """The first row of the usual width that is full. A spreadsheet pads its titles to that width with empty cells."""
     widths = Counter(len(row) for row, cells in zip(rows, filled, strict=True) if cells)
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
-    has_spare = all(not row[-1] for row in rows if row and len(row) == usual)
+    has_trailing = all(not row[-1] for row in rows if row and len(row) == usual)
     # The first column may have no name, as when pandas writes its index.
     fullness = {
         position: len(cells) + (not row[0].strip())
         for position, (row, cells) in enumerate(zip(rows, filled, strict=True))
-        if cells and (len(row) == usual or (len(row) == usual - 1 and has_spare))
+        if cells and (len(row) == usual or (len(row) == usual - 1 and has_trailing))
     }
     position = max(fullness, key=fullness.__getitem__, default=top)
     rank = _even_rows([len(row) for row, cells in zip(rows[position:], filled[position:], strict=True) if cells])
@@ -70,4 +70,4 @@ def _table_start(rows: Sequence[Sequence[str]], filled: list[list[str]], top: in
 
 def report_titles(file: str, above: Sequence[Sequence[str]]) -> None:
     if count := sum(any(map(str.strip, row)) for row in above):
-        logging.getLogger("ftcc").info("%s: passed over %s above the header.", file, counted(count, "row"))
+        logging.getLogger("ftcc").info("%s: skipped %s above the header.", file, counted(count, "row"))

@@ -1,7 +1,7 @@
-"""Notices that classes are combinations of recurring parts, whatever joins them.
+"""Detects several labels joined in one cell, as in `billing#urgent`, whatever the separator.
 
-`card_arrival` and `billing/refund` have parts too. But in a combination a part is free: it also stands alone, or it
-takes different places in different labels.
+`card_arrival` and `billing/refund` have parts too. The test is whether the parts are free: a free part also occurs as a
+whole label, or at different positions in different labels.
 """
 
 import os
@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-# What names and hierarchies are ordinarily made with. It takes more evidence to call one of these a separator.
+# These are common within one name, so it takes more evidence to call one a separator.
 _WITHIN_NAMES = re.compile(r"[ _./:>&'’()\\–-]*|.*[^\W_].*")
 _SYMBOLS = re.compile(r"[^\w\s]+|_+|\s")
 _NUMBER = re.compile(r"[\d\W_]*")
@@ -51,7 +51,7 @@ def _separators(labels: list[str], alone: set[str]) -> list[str]:
 def _parts(label: str, separator: str, alone: set[str]) -> list[str]:
     if separator:
         return [part for part in map(str.strip, label.split(separator)) if part]
-    # Glued labels: the first way found to spell this one with others of two characters or more.
+    # With no separator, this is word segmentation, with the other labels of two characters or more as the words.
     spellings: dict[int, list[str]] = {0: []}
     for start in range(len(label)):
         for end in range(start + 2, len(label) + (start > 0)) if start in spellings else ():
@@ -80,7 +80,7 @@ def _evidence(labels: list[str], alone: set[str], separator: str) -> tuple[tuple
     of_singles = [label for label, parts in several.items() if singles.issuperset(parts)]
     of_free = [label for label, parts in several.items() if free.issuperset(parts)]
     free_share = sum(count for part, count in uses.items() if part in free) / uses.total()
-    # Among many names a few are made of others by chance. Glued parts are found only where they stand alone.
+    # Among many names a few are made of others by chance. With no separator, only whole labels count as parts.
     total = max(len(several), len(labels) / 5 * is_ordinary) if separator else len(labels)
     is_sure = len(of_free) >= max(3, total / 2) or (
         len(of_singles) > is_ordinary and (len(of_singles) >= 0.3 * total or free_share * len(several) >= total / 2)

@@ -85,10 +85,10 @@ class LabelCells:
             meanings |= self._written_lists(new, cells) | self._nulls(new)
         if separator := self.separator:
             meanings = {cell: _split(value, separator, self.known) for cell, value in meanings.items()}
-        return [meanings[cell] if type(cell) is str else self._stored(cell, row) for row, cell in enumerate(cells)]
+        return [meanings[cell] if type(cell) is str else self._typed_cell(cell, row) for row, cell in enumerate(cells)]
 
-    def _stored(self, value: Any, row: int) -> Any:
-        """A value that the format itself gave a type."""
+    def _typed_cell(self, value: Any, row: int) -> Any:
+        """A cell that is no string, as JSON and Parquet can have."""
         if not isinstance(value, list | tuple | dict | bytes):
             return value if label_text(value) else None
         if (labels := labels_within(value)) is None:

@@ -14,7 +14,7 @@ from unicodedata import normalize
 from ftcc_core.errors import DataError
 from ftcc_core.support.wording import counted, listed
 from ftcc_core.tables.label_cells import LabelCells
-from ftcc_core.tables.labels import label_text, likely_slips, settle_classes
+from ftcc_core.tables.labels import label_text, likely_typos, settle_classes
 from ftcc_core.tables.picked import TextFile
 from ftcc_core.tables.read import read_rows
 from ftcc_core.tables.reading import VERDICT, Reading, folded
@@ -234,8 +234,8 @@ def _settle_labels(data: LabelledFile, known: Sequence[Any]) -> None:
         data.labels = [classes[spelled(label)] for label in data.labels]
     if merged:
         data.remarks.append(f"Labels that differ only in case, width or spacing are one class: {_groups(merged)}.")
-    if slips := likely_slips([*known, *classes.values()], known):
-        data.remarks.append(f"These are kept as different classes; mend them if they are one: {_groups(slips)}.")
+    if typos := likely_typos([*known, *classes.values()], known):
+        data.remarks.append(f"These are kept as different classes; correct them if they are one: {_groups(typos)}.")
 
 
 def _groups(groups: list[list[str]]) -> str:

@@ -11,7 +11,7 @@ from ftcc_core.tables.reading import UNSEEN, caseless
 from ftcc_core.tables.values import Number, spelled
 
 _PADDING = re.compile(rf"\A[\s{UNSEEN}]+|[\s{UNSEEN}]+\Z")
-_SLIPS = re.compile(r"(?<=\w)(?:[.,;:!。]+\Z|[ _-](?=[^\W\d]))|(?<=\d)\.0+\Z")
+_STRAY_PUNCTUATION = re.compile(r"(?<=\w)(?:[.,;:!。]+\Z|[ _-](?=[^\W\d]))|(?<=\d)\.0+\Z")
 
 
 def label_text(label: Any) -> str:
@@ -73,12 +73,12 @@ def settle_classes(labels: Sequence[Any], known: Sequence[Any]) -> tuple[dict[st
     return classes, [group for group in spellings if len(group) > 1]
 
 
-def likely_slips(classes: Iterable[Any], known: Sequence[Any]) -> list[list[str]]:
-    """The groups of classes, not all of them known, that differ only in a last stop or `.0`, or in word breaks."""
+def likely_typos(classes: Iterable[Any], known: Sequence[Any]) -> list[list[str]]:
+    """Groups of classes, not all of them known, that differ only in a final full stop or `.0`, or in word breaks."""
     groups: dict[str, list[str]] = {}
     for label in dict.fromkeys(classes):
         if isinstance(label, str):
-            groups.setdefault(_SLIPS.sub("", caseless(label)), []).append(label)
+            groups.setdefault(_STRAY_PUNCTUATION.sub("", caseless(label)), []).append(label)
     return [group for group in groups.values() if len(group) > 1 and not all(label in known for label in group)]
 
 
