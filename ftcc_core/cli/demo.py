@@ -18,7 +18,7 @@ from ftcc_core.plugin.registry import DEFAULT_MEMBER, built_in_names
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
 
-TIMED_SECONDS = 0.1
+TIMED_SECONDS = 0.04
 
 
 def demo(
@@ -39,21 +39,25 @@ def demo(
 
 
 def _compare() -> None:
-    from ftcc_core.classifier import Classifier
+    from ftcc_core.classifier import Classifier, fit_on
+    from ftcc_core.data.inputs import as_corpus
+    from ftcc_core.model.training import MemberCache
 
     tickets, names = read_tickets(), built_in_names()
     train, test = split(tickets)
     show(f"{len(tickets)} support tickets, model-written and model-labelled: {', '.join(sorted(set(train.labels)))}.")
     show(f"Training on {len(train.texts)}, and testing on the other {len(test.texts)}.")
-    models = {name: Classifier(name).fit(*train) for name in names}
-    models["all together"] = Classifier(names).fit(*train)
+    cache = MemberCache(as_corpus(*train))
+    models = {name: fit_on(Classifier(name), cache) for name in names}
+    models["all together"] = fit_on(Classifier(names), cache)
     show()
     rows = [[name, *_figures(model, *test)] for name, model in models.items()]
     show_table(["compressor", "accuracy", "macro F1", "texts a second", "model KB"], rows)
     show(f"One ticket is {1 / len(test.texts):.3f} of accuracy, so small gaps here mean little.")
 
     show()
-    answers = [[text, *models[DEFAULT_MEMBER].classify(text)[:2]] for text in NEW_TICKETS]
+    found = models[DEFAULT_MEMBER].decide(NEW_TICKETS)
+    answers = [*zip(NEW_TICKETS, found.labels, found.confidence.tolist(), strict=True)]
     show_table(["text", "predicted", "confidence"], answers, f"The default, {DEFAULT_MEMBER}, on new texts")
 
     show()
