@@ -102,7 +102,7 @@ def _settle_doubts(tables: Pointer, tokens: int, work: Work) -> None:
         work.unknown[doubts] = token
         doubts += work.entries[token] >= IN_DOUBT
     for doubt in range(doubts):
-        token = int64(work.unknown[doubt])
+        token = int(work.unknown[doubt])
         entry = uint32(work.entries[token] - IN_DOUBT)
         if cased or entry != escape:
             start, end = int64(work.starts[token]), int64(work.starts[token + 1])
@@ -209,9 +209,9 @@ def _list_tokens(tables: Pointer, first: int, last: int, work: Work) -> None:
 
 
 @step
-def _drop_repeats(tables: Pointer, end: int, stamp: uint8, work: Work) -> int:
+def _drop_repeats(tables: Pointer, end: int, stamp: uint8, work: Work) -> int64:
     """Lists each entry's symbol, with the weight 0 if it is a repeat. Returns the sum of the base lengths."""
-    base, dense, classes = 0, pointer(tables[DENSE], int8), tables[CLASSES]
+    base, dense, classes = int64(0), pointer(tables[DENSE], int8), tables[CLASSES]
     for at in range(end):
         entry = int64(work.keys[at])
         work.rows[at] = symbol = entry & SYMBOL
