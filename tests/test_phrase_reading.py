@@ -31,8 +31,9 @@ def test_common_words_do_not_collide(language):
     listed = sorted({as_read(word) for word in wordfreq.top_n_list(language, 10_000)})
     listed = [word for word in listed if word and " " not in word and unicodedata.category(word[0])[0] != "M"]
     rows = np.arange(len(listed))
-    words = read_words(listed, rows, rows, Reading())
-    assert len({tokens.tobytes() for tokens in np.split(words.tokens, words.bounds[1:-1])}) == len(listed)
+    stream, _ = read_words(listed, rows, rows, Reading())
+    symbols = np.concatenate([batch for _, batch in stream])
+    assert len({tokens.tobytes() for tokens in np.split(symbols, stream.bounds[1:-1])}) == len(listed)
 
 
 def sizes_after(words):

@@ -3,8 +3,11 @@ import random
 import numpy as np
 import pytest
 
+import ftcc_phrase
 from conftest import TOPICS, make_texts
-from ftcc_core import Classifier
+from ftcc_core import Classifier, LabelMatrix
+from ftcc_phrase import bags
+from ftcc_phrase.stream import Stream
 
 
 def chosen(model):
@@ -71,3 +74,37 @@ def test_a_text_may_have_many_of_hundreds_of_labels():
     texts = [" ".join(words[label] for label in own) for own in labels]
     found = Classifier().fit(texts[100:], labels[100:]).predict(texts[:100])
     assert sum(sorted(given) == own for given, own in zip(found, labels, strict=False)) >= 90
+
+
+@pytest.mark.parametrize("script", [str, lambda text: "".join(chr(0x4E00 + ord(letter)) for letter in text)])
+def test_streamed_bags_train_the_same_model_as_kept_ones(monkeypatch, script):
+    texts, labels = sparse_topics(6000, 1)
+    texts = [*map(script, texts)]
+    kept = Classifier().fit(texts, labels).to_bytes()
+    monkeypatch.setattr(bags, "MOST_KEPT_TOKENS", 0)
+    monkeypatch.setattr(bags, "MOST_ENTRIES", 300_000)
+    assert Classifier().fit(texts, labels).to_bytes() == kept
+
+
+def test_the_stream_widens_for_a_symbol_past_three_bytes():
+    stream, symbols = Stream(2, 1), np.array([0, 70_000, 0, 5, 1 << 24], np.uint32)
+    stream.bounds[:] = 0, 2, 5
+    stream.write(slice(0, 1), symbols[:2])
+    stream.write(slice(1, 2), symbols[2:])
+    assert np.array_equal(np.concatenate([batch for _, batch in stream]), symbols)
+
+
+def test_held_out_labels_do_not_choose_how_to_read():
+    """Only among the later texts does case tell the class."""
+    texts, _ = sparse_topics(1000, 1)
+    texts = [text.upper() if row % 2 and row >= 200 else text for row, text in enumerate(texts)]
+    labels = LabelMatrix(np.arange(1001), np.arange(1000, dtype=np.int32) % 2, 2, False)
+    options, scratch = {option.name: option.default for option in ftcc_phrase.OPTIONS}, {}
+
+    def reads_case(rows, held):
+        return "cased" in ftcc_phrase.summarize(
+            ftcc_phrase.train_classes(texts, labels, rows, None, options, scratch, held)
+        )
+
+    early, late = np.split(np.arange(1000), [200])
+    assert [reads_case(early, late), reads_case(late, early), reads_case(early, late)] == [False, True, False]

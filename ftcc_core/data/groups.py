@@ -27,6 +27,8 @@ class Grouping(NamedTuple):
 
 
 class _Search(NamedTuple):
+    count_mask: int
+    head_mask: int
     counts: np.ndarray
     """How often each shingle stands, by its low bits."""
     heads: np.ndarray
@@ -59,16 +61,18 @@ def count_earlier(keys: np.ndarray) -> np.ndarray:
     return counts
 
 
-@kernel(_nrt=False, unroll=False)
-def _choose_anchors(rows: np.ndarray, hashes: Hashes, rare: int, search: _Search) -> None:
+@kernel(_nrt=False, unroll=False, pointers=True)
+def _choose_anchors(rows: np.ndarray, count: int, hashes: Hashes, rare: int, search: _Search) -> None:
     """Only for the texts that share enough of their shingles to lie within another."""
-    shingles, counts, mask = hashes.shingles, search.counts, np.uint32(len(search.counts) - 1)
-    for text in rows:
-        for at in range(np.uint64(hashes.bounds[text]), np.uint64(hashes.bounds[text + 1])):
+    shingles, counts, mask = hashes.shingles, search.counts, search.count_mask
+    for row in range(count):
+        text = rows[row]
+        for at in range(hashes.bounds[text], hashes.bounds[text + 1]):
             counts[shingles[at] & mask] += counts[shingles[at] & mask] < MOST_COUNTED
-    for text in rows:
+    for row in range(count):
+        text = rows[row]
         start, length, judged, alone = hashes.bounds[text], hashes.bounds[text + 1] - hashes.bounds[text], 0, 0
-        for at in range(np.uint64(start), np.uint64(start + length)):
+        for at in range(start, start + length):
             judged, alone = judged + (counts[shingles[at] & mask] <= rare), alone + (counts[shingles[at] & mask] == 1)
             if alone * SHINGLES_A_MISS > length:
                 break
@@ -84,7 +88,7 @@ def _choose_anchors(rows: np.ndarray, hashes: Hashes, rare: int, search: _Search
                 if 1 < counts[shingles[at] & mask] < least:
                     least, search.anchors[anchor] = counts[shingles[at] & mask], shingles[at]
             if least <= search.limits[text]:
-                slot = search.anchors[anchor] & len(search.heads) - 1
+                slot = search.anchors[anchor] & search.head_mask
                 search.links[anchor], search.heads[slot] = search.heads[slot], anchor + 1
 
 
@@ -101,19 +105,24 @@ def _lies_within(text: int, hashes: Hashes, search: _Search, mask: int) -> bool:
     missing = 0
     for at in range(hashes.bounds[text], hashes.bounds[text + 1]):
         shingle = hashes.shingles[at]
-        if search.counts[shingle & len(search.counts) - 1] <= search.limits[text]:
-            missing += search.present[_slot_of(shingle, search.present, mask)] != shingle
-    return missing <= search.misses[text]
+        if search.present[_slot_of(shingle, search.present, mask)] != shingle:
+            missing += search.counts[shingle & search.count_mask] <= search.limits[text]
+            if missing > search.misses[text]:
+                return False
+    return True
 
 
-@kernel(_nrt=False, unroll=False)
-def _find_containers(rows: np.ndarray, hashes: Hashes, rare: int, search: _Search, pairs: np.ndarray) -> int:
+@kernel(_nrt=False, unroll=False, pointers=True)
+def _find_containers(
+    rows: np.ndarray, count: int, hashes: Hashes, rare: int, search: _Search, pairs: np.ndarray
+) -> int:
     """Lists (text, container) pairs, and returns their number. An anchor is tried in at most `rare` containers."""
     found = 0
-    for container in rows:
+    for row in range(count):
+        container = rows[row]
         start, end, mask = hashes.bounds[container], hashes.bounds[container + 1], 0
-        for at in range(np.uint64(start), np.uint64(end)):
-            slot = np.uint32(hashes.shingles[at] & len(search.heads) - 1)
+        for at in range(start, end):
+            slot = hashes.shingles[at] & search.head_mask
             link, before = search.heads[slot], -1
             while link:
                 anchor = link - 1
@@ -142,7 +151,7 @@ def _find_containers(rows: np.ndarray, hashes: Hashes, rare: int, search: _Searc
                     for own in range(start, end):
                         search.present[_slot_of(hashes.shingles[own], search.present, mask)] = hashes.shingles[own]
                 if _lies_within(text, hashes, search, mask):
-                    pairs[found, 0], pairs[found, 1] = text, container
+                    pairs[2 * found], pairs[2 * found + 1] = text, container
                     found += 1
                     if search.limits[text] > rare:  # One container only, or a bare signature would join all.
                         search.misses[text] = -1
@@ -152,9 +161,13 @@ def _find_containers(rows: np.ndarray, hashes: Hashes, rare: int, search: _Searc
 def _contained_pairs(hashes: Hashes, rows: np.ndarray) -> np.ndarray:
     texts, lengths = len(hashes.exact), np.diff(hashes.bounds)
     rare = int(np.clip(RARE_SHARE * len(rows), ANCHORS, MOST_TEXTS_A_RARE_SHINGLE))
+    counters = 1 << min(int(2 * lengths[rows].sum()).bit_length(), MOST_COUNTER_BITS)
+    heads = 1 << (2 * ANCHORS * len(rows)).bit_length()
     search = _Search(
-        np.zeros(1 << min(int(2 * lengths[rows].sum()).bit_length(), MOST_COUNTER_BITS), np.uint8),
-        np.zeros(1 << (2 * ANCHORS * len(rows)).bit_length(), np.int32),
+        counters - 1,
+        heads - 1,
+        np.zeros(counters, np.uint8),
+        np.zeros(heads, np.int32),
         np.zeros(ANCHORS * texts, np.int32),
         np.zeros(ANCHORS * texts, np.uint32),
         np.zeros(ANCHORS * texts, np.uint8),
@@ -163,9 +176,9 @@ def _contained_pairs(hashes: Hashes, rows: np.ndarray) -> np.ndarray:
         np.full(texts, -1, np.int32),
         np.empty(4 * lengths.max(initial=0) + 2, np.uint32),
     )
-    _choose_anchors(rows, hashes, rare, search)
+    _choose_anchors(rows, len(rows), hashes, rare, search)
     pairs = np.empty((rare * np.count_nonzero(search.anchors) + ANCHORS * rare, 2), np.int32)
-    return pairs[: _find_containers(rows, hashes, rare, search, pairs)]
+    return pairs[: _find_containers(rows, len(rows), hashes, rare, search, pairs)]
 
 
 def connected(first: np.ndarray, pairs: np.ndarray) -> np.ndarray:

@@ -77,10 +77,10 @@ def _read_words(holder: int, text: int, table: np.ndarray, words: np.ndarray) ->
     return count + (before >> LETTER_BIT & ONE), total
 
 
-@kernel(_nrt=False, unroll=False)
-def _hash_each(holder: int, table: np.ndarray, words: np.ndarray, hashes: Hashes) -> None:
+@kernel(_nrt=False, unroll=False, pointers=True)
+def _hash_each(holder: int, texts: int, table: np.ndarray, words: np.ndarray, hashes: Hashes) -> None:
     shingles, filled = hashes.shingles, ZERO
-    for text in range(len(hashes.exact)):
+    for text in range(texts):
         count, exact = _read_words(holder, text, table, words)
         template = previous = earlier = plain_words = ZERO
         words[count] = STOP
@@ -105,7 +105,7 @@ def hash_texts(texts: Sequence[str]) -> Hashes:
     room = np.empty(sum(lengths) + 1, np.uint32)  # Most of it is never touched, and so never held.
     hashes = Hashes(np.empty(count, uint64), np.empty(count, uint64), np.zeros(count + 1, np.int64), room)
     words = np.empty(max(lengths, default=0) + 1, uint64)
-    _hash_each(id(held), _table(all(map(str.isascii, texts))), words, hashes)
+    _hash_each(id(held), count, _table(all(map(str.isascii, texts))), words, hashes)
     return hashes
 
 

@@ -14,7 +14,7 @@ def as_pointers(kind: Any) -> Any:
     if isinstance(kind, types.Array):
         if kind.layout != "C":
             raise TypeError("This kernel takes only contiguous arrays.")
-        return types.CPointer(kind.dtype)
+        return types.CPointer(types.uint8 if kind.dtype == types.boolean else kind.dtype)  # A flag takes a byte.
     if isinstance(kind, types.BaseTuple):
         items: Any = kind
         return types.BaseTuple.from_types([*map(as_pointers, items)], getattr(kind, "instance_class", None))

@@ -55,7 +55,7 @@ def _vector_at(builder: Any, items: Any, index: Any, lanes: int) -> Any:
     return builder.bitcast(builder.gep(items, [index]), ir.VectorType(items.type.pointee, lanes).as_pointer())
 
 
-def _spread(builder: Any, value: Any, lanes: int) -> Any:
+def spread(builder: Any, value: Any, lanes: int) -> Any:
     first = builder.insert_element(ir.VectorType(value.type, lanes)(ir.Undefined), value, _INT32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, lanes)([0] * lanes))
 
@@ -185,7 +185,7 @@ def between(typing: Any, block: Any, low: Any, high: Any) -> Any:
     """A mask with a bit for each byte from `low` to `high`."""
 
     def emit(builder: Any, block: Any, low: Any, high: Any) -> Any:
-        above, span = builder.sub(block, _spread(builder, low, BLOCK)), _spread(builder, builder.sub(high, low), BLOCK)
+        above, span = builder.sub(block, spread(builder, low, BLOCK)), spread(builder, builder.sub(high, low), BLOCK)
         return builder.zext(builder.bitcast(builder.icmp_unsigned("<=", above, span), ir.IntType(BLOCK)), _INT64)
 
     return types.int64(_BYTES, types.uint8, types.uint8), _emitting(emit)
@@ -194,7 +194,7 @@ def between(typing: Any, block: Any, low: Any, high: Any) -> Any:
 @intrinsic
 def add_where(typing: Any, block: Any, mask: Any, amount: Any) -> Any:
     def emit(builder: Any, block: Any, mask: Any, amount: Any) -> Any:
-        return builder.select(_lanes_in(builder, mask), builder.add(block, _spread(builder, amount, BLOCK)), block)
+        return builder.select(_lanes_in(builder, mask), builder.add(block, spread(builder, amount, BLOCK)), block)
 
     return _BYTES(_BYTES, types.int64, types.uint8), _emitting(emit)
 
@@ -213,7 +213,7 @@ def keep_where(typing: Any, block: Any, mask: Any) -> Any:
 def lanes_of(typing: Any, value: Any) -> Any:
     """A vector with `value` in each lane: of float32, int16 or int32."""
     vector = _FLOATS if isinstance(value, types.Float) else _SHORTS if value == types.int16 else _WHOLES
-    return vector(vector.item), _emitting(lambda builder, value: _spread(builder, value, vector.lanes))
+    return vector(vector.item), _emitting(lambda builder, value: spread(builder, value, vector.lanes))
 
 
 @intrinsic
@@ -242,7 +242,7 @@ def add_scaled(typing: Any, total: Any, lanes: Any, factor: Any) -> Any:
 
     def emit(builder: Any, sums: Any, lanes: Any, factor: Any) -> Any:
         add, multiply = (builder.fadd, builder.fmul) if total == _FLOATS else (builder.add, builder.mul)
-        return add(sums, multiply(lanes, _spread(builder, factor, total.lanes)))
+        return add(sums, multiply(lanes, spread(builder, factor, total.lanes)))
 
     return total(total, total, total.item), _emitting(emit)
 
@@ -253,7 +253,7 @@ def add_narrow(typing: Any, total: Any, items: Any, index: Any, factor: Any) -> 
 
     def emit(builder: Any, sums: Any, items: Any, index: Any, factor: Any) -> Any:
         lanes = builder.sext(builder.load(_vector_at(builder, items, index, WHOLE_LANES), align=1), sums.type)
-        return builder.add(sums, builder.mul(lanes, _spread(builder, factor, WHOLE_LANES)))
+        return builder.add(sums, builder.mul(lanes, spread(builder, factor, WHOLE_LANES)))
 
     return _SHORTS(_SHORTS, items, types.int64, types.int16), _emitting(emit)
 

@@ -1,86 +1,89 @@
 """Finds the pairs of neighbouring symbols that two groups of texts have.
 
-A counting sort takes the place of a hash table of all pairs, most of which occur only once.
+Most pairs occur in one group only. A first pass sifts out most of those by their hashes, as a Bloom filter does, so
+that the table of the second stays small.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from numpy import int64, uint32, uint64
+from numpy import int64, uint64
 
 from ftcc_core import kernel, step
-from ftcc_phrase.tokens import ONE
+from ftcc_phrase.numbering import Table, number_of, table_for, with_room
+from ftcc_phrase.stream import BATCH_TOKENS, Stream
+from ftcc_phrase.tokens import HALF, MIX
 
-NEW_GROUP = 1 << 31
-# Columns of the table of symbols. For a symbol as a pair's first part: where its followers go, and its latest group.
-# As a second part, after the present first part: its first group, and its pair.
-CURSOR, LATEST_GROUP, FIRST_GROUP, PAIR = range(4)
-
-
-@step
-def _find_cursors(tokens: np.ndarray, table: np.ndarray) -> None:
-    for at in range(len(tokens)):
-        table[tokens[at], CURSOR] += 1
-    total = 0
-    for symbol in range(len(table)):
-        table[symbol, CURSOR], total = total, total + table[symbol, CURSOR]
+# The filter's cells and the table's pairs are marked with the one group that has them, or with SHARED. Marks repeat
+# after so many groups, so in a larger corpus one in as many pairs of just two groups is missed.
+SHARED = 0xFFFF
+TOKENS_A_CELL = 3
 
 
-@step
-def _sort_followers(
-    tokens: np.ndarray, bounds: np.ndarray, groups: np.ndarray, table: np.ndarray, followers: np.ndarray
-) -> None:
-    """Lists each token under the symbol before it, marking each new group. Cursors move to the lists' ends."""
-    for text in range(len(groups)):
-        group, end = groups[text] + 1, uint64(bounds[text + 1])
-        for at in range(uint64(bounds[text]), end):
-            symbol, follower = tokens[at], tokens[at + ONE] if at + ONE < end else uint32(0)
-            followers[uint64(table[symbol, CURSOR])] = follower | NEW_GROUP * (table[symbol, LATEST_GROUP] != group)
-            table[symbol, CURSOR], table[symbol, LATEST_GROUP] = table[symbol, CURSOR] + 1, group
+class Batch(NamedTuple):
+    symbols: np.ndarray
+    marks: np.ndarray
+    """Of each token's group."""
+    size: int
 
 
 @step
-def _number_pairs(lowest: int, table: np.ndarray, followers: np.ndarray, pairs: np.ndarray) -> int:
-    """Turns each follower into its pair's symbol, where there is one. Cursors go back to the lists' starts."""
-    symbols, group, count, end = len(table), 0, 0, uint64(0)
-    for symbol in range(symbols):
-        earliest_group, earliest_pair = group + 1, symbols + count
-        start, end, least = end, uint64(table[symbol, CURSOR]), max(lowest, 1) if symbol >= lowest else symbols
-        table[symbol, CURSOR] = start
-        for at in range(start, end):
-            group += followers[at] >= NEW_GROUP
-            followers[at] = follower = uint32(followers[at] & NEW_GROUP - 1)
-            if table[follower, FIRST_GROUP] < earliest_group:
-                table[follower, FIRST_GROUP] = group
-            elif (
-                (table[follower, FIRST_GROUP] != group) & (table[follower, PAIR] < earliest_pair) & (follower >= least)
-            ):
-                table[follower, PAIR], pairs[count, 0], pairs[count, 1] = symbols + count, symbol, follower
-                count += 1
-        for at in range(start, end):
-            found = table[followers[at], PAIR]
-            followers[at] = found if found >= earliest_pair else int64(followers[at])
+def _key_and_cell(batch: Batch, at: int, cells: int) -> tuple[uint64, int64]:
+    key = uint64(batch.symbols[at]) << HALF | batch.symbols[at - 1]
+    return key, int64((key * MIX >> HALF) * uint64(cells) >> HALF)
+
+
+@step
+def _mark(marks: np.ndarray, at: int, mark: int) -> None:
+    marks[at] = mark | SHARED * ((marks[at] != mark) & (marks[at] != 0))
+
+
+@kernel(_nrt=False, unroll=False, pointers=True)
+def _sift(batch: Batch, marks: np.ndarray, cells: int) -> None:
+    for at in range(1, batch.size):
+        _mark(marks, _key_and_cell(batch, at, cells)[1], batch.marks[at])
+
+
+@kernel(_nrt=False, unroll=False, pointers=True)
+def _join(
+    batch: Batch, passed: np.ndarray, cells: int, level: tuple, table: Table, marks: np.ndarray, count: int
+) -> int:
+    """Puts each pair that `passed` in the place of its second part. Returns the table's new `count`."""
+    lowest, end = level
+    for at in range(batch.size - 1, 0, -1):
+        key, cell = _key_and_cell(batch, at, cells)
+        # No pair ends with the start of a text, which is 0.
+        is_level = (batch.symbols[at - 1] >= lowest) & (batch.symbols[at] >= lowest) & (batch.symbols[at] != 0)
+        if is_level & passed[cell >> 3] >> (cell & 7):
+            number = number_of(table, key, count)
+            count += number == count
+            _mark(marks, number, batch.marks[at])
+            batch.symbols[at] = end + number
     return count
 
 
-@step
-def _restore_order(tokens: np.ndarray, table: np.ndarray, followers: np.ndarray) -> None:
-    previous = tokens[0]
-    for at in range(1, len(tokens)):
-        symbol, tokens[at] = tokens[at], followers[uint64(table[previous, CURSOR])]
-        table[previous, CURSOR] += 1
-        previous = symbol
+def join_pairs(stream: Stream, groups: np.ndarray, level: range) -> np.ndarray:
+    """Puts each pair of a level's symbols in the place of its second part, numbered after them. Returns their parts."""
+    group_marks, lengths = (groups % (SHARED - 1) + 1).astype(np.uint16), np.diff(stream.bounds)
 
+    def batch_of(texts: slice, symbols: np.ndarray) -> Batch:
+        return Batch(symbols, group_marks[texts].repeat(lengths[texts]), len(symbols))
 
-@kernel(_nrt=False, unroll=False)
-def _join(tokens: np.ndarray, bounds: np.ndarray, groups: np.ndarray, lowest: int, room: tuple) -> int:
-    table, followers, pairs = room
-    _find_cursors(tokens, table)
-    _sort_followers(tokens, bounds, groups, table, followers)
-    count = _number_pairs(lowest, table, followers, pairs)
-    _restore_order(tokens, table, followers)
-    return count
+    cells = int(stream.bounds[-1]) // TOKENS_A_CELL + 16 * BATCH_TOKENS
+    marks = np.zeros(cells, np.uint16)
+    for texts, symbols in stream:
+        _sift(batch_of(texts, symbols), marks, cells)
+    passed = np.packbits(marks == SHARED, bitorder="little")
 
+    marks, table, count = np.zeros(1, np.uint16), table_for(2 * BATCH_TOKENS), 1
+    for texts, symbols in stream:
+        table, marks = table_for(len(symbols), table, count), with_room(marks, count, len(symbols))
+        count = _join(batch_of(texts, symbols), passed, cells, (level.start, level.stop), table, marks, count)
+        stream.write(texts, symbols)
 
-def join_pairs(tokens: np.ndarray, bounds: np.ndarray, groups: np.ndarray, symbols: range) -> np.ndarray:
-    """Puts each pair of `symbols` in the place of its second part, numbering pairs after them. Returns their parts."""
-    table, pairs = np.zeros((symbols.stop, PAIR + 1), np.int64), np.empty((len(tokens) // 2 + 1, 2), np.uint32)
-    return pairs[: _join(tokens, bounds, groups, symbols.start, (table, np.empty_like(tokens), pairs))].copy()
+    parts, kept = table.keys[:count].view(np.uint32).reshape(-1, 2), np.flatnonzero(marks[:count] == SHARED)
+    del table
+    new = np.append(np.arange(level.stop, dtype=np.uint32), parts[:, 1])
+    new[level.stop :][kept] = np.arange(level.stop, level.stop + len(kept), dtype=np.uint32)
+    stream.renumber(new)
+    return parts.take(kept, axis=0)

@@ -45,8 +45,9 @@ def _digits_are_telling(folded: np.ndarray, bounds: np.ndarray, classes: np.ndar
     return _is_telling(cues, owners, classes)
 
 
-def choose_reading(texts: Sequence[str], groups: np.ndarray, labels: LabelMatrix) -> Reading:
-    rows = np.unique(groups, return_index=True)[1]
+def choose_reading(texts: Sequence[str], groups: np.ndarray, labels: LabelMatrix, rows: np.ndarray) -> Reading:
+    """From these `rows` alone, one of each group."""
+    rows = rows[np.unique(groups[rows], return_index=True)[1]]
     rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE_TEXTS)).astype(np.intp)]
     sample = [texts[row] for row in rows.tolist()]
     openings = [text[:SAMPLE_CHARACTERS] + " " for text in sample]

@@ -30,48 +30,43 @@ BITS_A_WEIGHT = 0.5
 class Builder:
     """Makes dictionaries of any size from one set of weights."""
 
-    def __init__(
-        self, features: Features, seen: np.ndarray, scales: np.ndarray, weights: Weights, classes: int
-    ) -> None:
+    def __init__(self, features: Features, seen: np.ndarray, weights: Weights, classes: int) -> None:
         self._features, self._classes, self._rows = features, classes, Rows(features, weights, classes)
-        self._typical_scale = float(np.sqrt((seen * scales**2).sum() / seen.sum()))
+        self._typical_scale = float(np.sqrt((seen * weights.factors).sum() / seen.sum()))
 
         # How often a new text will use each symbol. Words seen once stand in for its unknown ones, and their n-grams.
         is_rare = (features.kinds == WORD) & (seen == 1)
-        links = np.repeat(is_rare, np.diff(features.bags.gram_bounds))
-        in_rare_words = np.bincount(features.bags.grams[: len(links)][links], minlength=len(seen)).astype(float32)
+        links = np.repeat(is_rare, np.diff(features.links.bounds))
+        in_rare_words = np.bincount(features.links.grams[: len(links)][links], minlength=len(seen)).astype(float32)
         self._uses = np.where(features.kinds == GRAM, in_rare_words + 0.1, np.maximum(seen - 0.6, 0.1))
         self._escapes = int(is_rare.sum()) + 1
 
-        self._worth = self._uses * self._rows.energies * (scales > 0)
+        self._worth, self._peaks = self._rows.measured()
+        self._worth *= self._uses * (weights.factors > 0)
         self._worth[0] = 0
-        self._candidates = int(np.count_nonzero(self._worth))
-        self._ranked = np.sort(self._worth)[::-1]
 
-    @property
-    def _natural_entries(self) -> int:
-        """How many entries carry all but a negligible share of the evidence."""
-        totals = np.cumsum(self._ranked, dtype=np.float64)
-        return min(
-            int(np.searchsorted(totals, (1 - constants.NEGLIGIBLE) * totals[-1])) + 1, self._candidates, MOST_ENTRIES
-        )
+    def _least_worth(self) -> float:
+        """That of the last of the entries that carry all but a negligible share of the evidence."""
+        ranked = np.sort(self._worth)[::-1][:MOST_ENTRIES]
+        wanted = (1 - constants.NEGLIGIBLE) * self._worth.sum(dtype=np.float64)
+        return float(ranked[min(ranked.cumsum(dtype=np.float64).searchsorted(wanted), len(ranked) - 1)])
 
     def _choose(self, entries: int | None) -> np.ndarray:
         """The start of a text, and the features that are worth most. A pair needs both its parts."""
-        kinds, parts, worth = self._features.kinds, self._features.parts, self._worth
-        from_the_top = [np.flatnonzero(self._features.levels == n) for n in range(self._features.reading.depth, 0, -1)]
+        features, worth = self._features, self._worth
+        from_the_top = (features.levels == level for level in range(features.reading.depth, 0, -1))
         if entries is None:
             # An unknown word is slower than a known one, so a word goes only with the rarest.
-            chosen = worth >= self._ranked[max(self._natural_entries - 1, 0)]
-            chosen |= (kinds == WORD) & (self._uses > 1)
+            chosen = worth >= self._least_worth()
+            chosen |= (features.kinds == WORD) & (self._uses > 1)
             chosen &= worth > 0
-            for pairs in from_the_top:
-                chosen[parts.take(pairs[chosen[pairs]], axis=0)] = True
+            for is_pair in from_the_top:
+                chosen[features.parts.compress(is_pair & chosen, axis=0)] = True
         else:
             worth = worth.copy()
-            for pairs in from_the_top:
-                for part in parts[pairs].T:
-                    np.maximum.at(worth, part, worth[pairs] * (1 + 1e-6))
+            for is_pair in from_the_top:
+                for part in features.parts[is_pair].T:
+                    np.maximum.at(worth, part, worth[is_pair] * (1 + 1e-6))
             worth[0] = 0
             chosen = np.zeros(len(worth), bool)
             chosen[np.argsort(-worth, kind="stable")[:entries]] = True
@@ -84,8 +79,9 @@ class Builder:
 
         That is where scoring looks for a word that it does not know as written. The bare word itself comes first.
         """
-        features, keys = self._features, self._features.keys[chosen].astype(np.uint64)
-        bare = features.bare_keys[chosen]
+        features = self._features
+        keys, bare = features.parts.take(chosen, axis=0).T
+        keys = keys.astype(np.uint64)
         words = np.flatnonzero(features.kinds[chosen] == WORD)
         accented = words[bare[words] != keys[words]]
         if len(accented) and not features.reading.cased:
@@ -97,28 +93,31 @@ class Builder:
             keys[words[np.isin(keys[words], bare[variants], kind="sort")]] |= HAS_VARIANTS
         return keys
 
+    def _base_lengths(self, chosen: np.ndarray) -> np.ndarray:
+        uses = np.concatenate([[self._escapes], self._uses[chosen]])
+        return np.rint(np.log2(uses.sum() / uses) / BASE_STEP).clip(0, 255).astype(np.uint8)
+
     def _in_order(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The features in the dictionary's order, and its keys and base lengths. Rising keys compress well."""
-        features, uses = self._features, np.concatenate([[self._escapes], self._uses[chosen]])
-        base = np.rint(np.log2(uses.sum() / uses) / BASE_STEP).clip(0, 255).astype(np.uint8)
+        features, base = self._features, self._base_lengths(chosen)
         kinds, keys = features.kinds[chosen], self._keys(chosen)
         rank = base[START:].astype(np.uint64) << 56 | kinds.astype(np.uint64) << 54
         rank[0] = 0
-        place, levels = np.zeros(len(features.kinds), np.uint64), features.levels[chosen]
+        place, levels = np.zeros(len(features.kinds), np.uint32), features.levels[chosen]
         below, first_place = np.flatnonzero(kinds == WORD), START
         for level in range(features.reading.depth):
             place[chosen[below[np.argsort(rank[below] | keys[below])]]] = first_place + np.arange(len(below))
             below, first_place = np.flatnonzero(levels == level + 1), 0
-            first, second = place[features.parts[chosen[below]]].T
-            keys[below] = first << SYMBOL_BITS | second | level << LEVEL_SHIFT
-        order = np.argsort(rank | keys)
+            first, second = place[features.parts.take(chosen[below], axis=0)].T
+            keys[below] = first.astype(np.uint64) << SYMBOL_BITS | second | level << LEVEL_SHIFT
+        order = np.argsort(np.bitwise_or(rank, keys, out=rank))
         keys |= kinds.astype(np.uint64) << KIND_SHIFT
         return chosen[order], np.concatenate([keys[:1], keys[order]]), np.concatenate([base[:1], base[START:][order]])
 
     def dictionary(self, entries: int | None, levels: int, opening: float, notes: bytes = b"") -> Dictionary:
         """With savings from -`levels` to `levels` for all but the strongest rows. `notes` say what training chose."""
         chosen, keys, base = self._in_order(self._choose(entries))
-        strong = max(float(np.quantile(self._rows.peaks[chosen], 0.999)), 1e-9)
+        strong = max(float(np.quantile(self._peaks[chosen], 0.999)), 1e-9)
         dense = len(keys) if self._classes <= 3 * SPARSE_WIDTH else min(len(keys), DENSE_CELLS // self._classes)
         rows = self._rows.rounded(chosen, dense, levels / strong)
         unit = min(BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, MOST_UNIT)

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import uint64
 
 from ftcc_core import kernel
-from ftcc_phrase.features import Bags, Features
-from ftcc_phrase.tokens import ONE, ZERO
+from ftcc_phrase.bags import Bags
+from ftcc_phrase.features import Features, Links
 from ftcc_phrase.training.examples import CLASS_BITS, Examples
 
 
@@ -18,44 +17,53 @@ class Counts(NamedTuple):
     """Its number of texts."""
     divergence: np.ndarray
     """The KL divergence of its spread over the classes from that of all features, times `seen`."""
-    links: np.ndarray
+    cells: np.ndarray
     """Each (feature, class) that occurs, in order, for the features that have no dense row."""
     texts: float
     entropy: float
     """Of the classes."""
 
 
-@kernel(_nrt=False, unroll=False)
-def _count(bags: Bags, by_class: tuple, room: tuple, sums: np.ndarray, dense: int, links: np.ndarray) -> int:
+class Tally(NamedTuple):
+    """`counts` has each feature's texts in the class at hand, and `found` lists those that have any."""
+
+    counts: np.ndarray
+    found: np.ndarray
+    seen: np.ndarray
+    surprise: np.ndarray
+    """Σ n·log(n / the class's share)."""
+    dense: int
+    cells: np.ndarray
+
+
+@kernel(_nrt=False, unroll=False, pointers=True)
+def _count(bags: Bags, links: Links, members: tuple, tally: Tally, listed: int, filled: int) -> tuple[int, int]:
     """Class by class, so that no table is features × classes. An n-gram's count is the sum of its words'.
 
-    `sums` gets each feature's texts, and its Σ n·log(n / the class's share). `links` gets each (feature, class)
-    that occurs, for features from `dense` on; returns their number.
+    Takes and returns how much of `found` and of `cells` is in use.
     """
-    (bounds, rows, copies, surprises), (counts, found), linked = by_class, room, 0
-    for c in range(len(surprises)):
-        listed = ZERO
-        for member in range(bounds[c], bounds[c + 1]):
-            for at in range(uint64(bags.bounds[rows[member]]), uint64(bags.bounds[rows[member] + 1])):
-                found[listed] = feature = bags.features[at]
-                listed += uint64(counts[feature] == 0)
-                counts[feature] += copies[member]
-        for place in range(listed):
-            word = found[place]
-            for at in range(uint64(bags.gram_bounds[word]), uint64(bags.gram_bounds[word + ONE])):
-                found[listed] = gram = bags.grams[at]
-                listed += uint64(counts[gram] == 0)
-                counts[gram] += counts[word]
-        for place in range(listed):
+    (classes, copies, surprises), counts, found = members, tally.counts, tally.found
+    for text in range(bags.texts):
+        for at in range(bags.starts[text], bags.ends[text]):
+            found[listed] = feature = bags.features[at]
+            listed += counts[feature] == 0
+            counts[feature] += copies[text]
+        if classes[text + 1] == classes[text]:
+            continue
+        place = 0
+        while place < listed:  # N-grams join the list, after all words.
             feature = found[place]
+            for at in range(links.bounds[feature], links.bounds[feature + 1]):
+                found[listed] = gram = links.grams[at]
+                listed += counts[gram] == 0
+                counts[gram] += counts[feature]
             count, counts[feature] = np.float32(counts[feature]), 0
-            sums[feature, 0] += count
-            sums[feature, 1] += count * (surprises[c] + (np.log(count) if count > 1 else 0))
-            if feature >= dense:
-                if linked < len(links):
-                    links[linked] = uint64(feature - dense) << uint64(CLASS_BITS) | uint64(c)
-                linked += 1
-    return linked
+            tally.seen[feature] += count
+            tally.surprise[feature] += count * (surprises[classes[text]] + (np.log(count) if count > 1 else 0))
+            tally.cells[filled] = feature - tally.dense << CLASS_BITS | classes[text]
+            place, filled = place + 1, filled + (feature >= tally.dense)
+        listed = 0
+    return listed, filled
 
 
 def _by_class(examples: Examples, classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -71,16 +79,18 @@ def _by_class(examples: Examples, classes: int) -> tuple[np.ndarray, np.ndarray,
 def count_features(features: Features, examples: Examples, classes: int, dense: int) -> Counts:
     owned, rows, copies = _by_class(examples, classes)
     # A class's share is of all features, not of texts, or every common word would seem to favour wordy classes.
-    masses = np.bincount(owned, np.diff(features.bags.bounds)[rows] * copies, classes)
-    bounds = np.searchsorted(owned, np.arange(classes + 1))
-    by_class, total = (bounds, rows, copies, np.log(masses.sum() / np.maximum(masses, 1))), len(features.kinds)
+    masses = np.bincount(owned, features.sizes[rows] * copies, classes)
+    surprises, total = np.log(masses.sum() / np.maximum(masses, 1)), len(features.kinds)
+    # Room for the most cells that there can be, with a margin for rounding. What is never written takes no memory.
+    most = np.minimum(features.counts[dense:] * 1.001 * np.bincount(rows).max(), classes).sum(dtype=np.float64)
     room = np.zeros(total, np.uint32), np.empty(total + 1, np.uint32)
-    sums, links = np.zeros((total, 2)), np.empty(0, np.uint64)
-    if linked := _count(features.bags, by_class, room, sums, dense, links):
-        links = np.empty(linked, np.uint64)
-        _count(features.bags, by_class, room, np.zeros_like(sums), dense, links)
-        links.sort()
-    seen, texts = sums[:, 0].astype(np.float32), float(copies.sum())
-    divergence = np.maximum(sums[:, 1].astype(np.float32) - seen * np.log(np.maximum(seen, 1)), 0)
+    tally = Tally(*room, np.zeros(total, np.float32), np.zeros(total), dense, np.empty(int(most) + 1, np.int64))
+    closed, listed, filled = np.append(owned, np.int32(-1)), 0, 0
+    for batch, bags in features.bags(rows):
+        members = closed[batch.start :], copies[batch], surprises
+        listed, filled = _count(bags, features.links, members, tally, listed, filled)
+    seen, cells, texts = tally.seen, tally.cells[:filled], float(copies.sum())
+    cells.sort()
+    divergence = np.maximum(tally.surprise.astype(np.float32) - seen * np.log(np.maximum(seen, 1)), 0)
     shares = np.bincount(owned, copies) / texts
-    return Counts(seen, divergence, links, texts, -float(shares[shares > 0] @ np.log(shares[shares > 0])))
+    return Counts(seen, divergence, cells, texts, -float(shares[shares > 0] @ np.log(shares[shares > 0])))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ftcc_core import LabelMatrix, Options, largest_within
 from ftcc_phrase.features import find_features
+from ftcc_phrase.survey import choose_reading
 from ftcc_phrase.training.building import Builder
 from ftcc_phrase.training.learner import Learner
 
@@ -30,12 +31,17 @@ def train(
     weights: np.ndarray | None,
     groups: np.ndarray | None,
 ) -> bytes:
-    if "learner" not in scratch:
-        features = find_features(texts, options["opening"], groups, labels)
-        scratch["learner"] = Learner(features, labels, weights, options)
-    learner, opening, entries = scratch["learner"], options["opening"], options["entries"]
-    learned = learner.learn(rows, rows[:0] if held is None else held)
-    builder = Builder(learner.features, learned.seen, learned.scales, learned.weights, labels.classes)
+    held, opening, entries = rows[:0] if held is None else held, options["opening"], options["entries"]
+    learner: Learner | None = scratch.get("learner")
+    # Each trial chooses how to read from its own rows, and the last training reads as the last trial did.
+    if learner is None or len(held):
+        groups = np.arange(len(texts)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        reading = choose_reading(texts, groups, labels, rows)
+        if learner is None or reading != learner.features.reading:
+            features = find_features(texts, opening, groups, reading)
+            scratch["learner"] = learner = Learner(features, labels, weights, options)
+    learned = learner.learn(rows, held)
+    builder = Builder(learner.features, learned.seen, learned.weights, labels.classes)
     chosen = json.dumps({name: round(value, 3) for name, value in learned.chosen.items()}, separators=(",", ":"))
     whole = builder.dictionary(entries, LEVELS, opening, chosen.encode())
     content = whole.to_bytes(deflate=max_bytes is not None)

@@ -22,13 +22,19 @@ def dense_weights(features: Features, classes: int) -> Weights:
     room = np.zeros(rows * stride + FLOAT_LANES + CACHE_LINE, np.float32)
     dense = room[-room.ctypes.data % CACHE_LINE // room.itemsize :]  # So that no vector straddles two cache lines.
     empty = np.zeros(0, np.float32)
-    return Weights(rows, stride, dense, np.zeros(1, np.int64), np.zeros(0, np.uint16), empty, empty)
+    return Weights(
+        rows, rows < len(features.counts), stride, dense, np.zeros(1, np.int64), np.zeros(0, np.uint16), empty, empty
+    )
 
 
-def with_links(weights: Weights, links: np.ndarray, factors: np.ndarray) -> Weights:
-    """With a sparse cell for each of `links`, which must take in those that it has."""
-    places = np.repeat(np.arange(len(weights.bounds) - 1, dtype=np.uint64), np.diff(weights.bounds))
-    sparse = np.zeros(len(links), np.float32)
-    sparse[np.searchsorted(links, places << CLASS_BITS | weights.classes)] = weights.sparse
-    bounds = np.searchsorted(links, np.arange(len(factors) - weights.rows + 1, dtype=np.uint64) << CLASS_BITS)
-    return weights._replace(bounds=bounds, classes=links.astype(np.uint16), sparse=sparse, factors=factors)
+def with_cells(weights: Weights, cells: np.ndarray, factors: np.ndarray) -> Weights:
+    """With a sparse weight for each of `cells`, which must take in those that it has."""
+    places = np.repeat(np.arange(len(weights.bounds) - 1), np.diff(weights.bounds))
+    sparse = np.zeros(len(cells) + FLOAT_LANES, np.float32)
+    sparse[np.searchsorted(cells, places << CLASS_BITS | weights.classes[: len(places)])] = weights.sparse[
+        : len(places)
+    ]
+    bounds = np.searchsorted(cells, np.arange(len(factors) - weights.rows + 1) << CLASS_BITS)
+    return weights._replace(
+        bounds=bounds, classes=np.pad(cells.astype(np.uint16), (0, FLOAT_LANES)), sparse=sparse, factors=factors
+    )

@@ -23,7 +23,6 @@ MOST_ON_PATH = 30_000
 
 class Learned(NamedTuple):
     seen: np.ndarray
-    scales: np.ndarray
     weights: Weights
     chosen: dict[str, float]
 
@@ -52,10 +51,10 @@ class Learner:
 
     def _trial(self, rows: np.ndarray, held: search.HeldOut) -> Learned:
         examples = self._texts.examples(rows)
-        solver, scaler, scales = self._start_solver(examples, self._start)
+        solver, scaler, factors = self._start_solver(examples, self._start)
         texts, cost, passes = np.flatnonzero(examples.copies), self._options["cost"], 1
         if cost == AUTO:
-            cost = search.choose_cost(solver, texts[:MOST_ON_PATH], held, scales**2)
+            cost = search.choose_cost(solver, texts[:MOST_ON_PATH], held, factors)
             solver.run(texts[MOST_ON_PATH:], cost)
         if self._options["cost"] != AUTO or self._options["passes"] != AUTO:
             passes = self._converge(solver, texts, cost)
@@ -63,7 +62,7 @@ class Learner:
         self._trials.append((cost, steps))
         # The steps are left to the last training: without a refit, they would skew what the engine calibrates on.
         chosen = {"cost": cost, "passes": passes, **self._start}
-        return Learned(scaler.seen, scales, solver.weights._replace(factors=scales**2), chosen)
+        return Learned(scaler.seen, solver.weights._replace(factors=factors), chosen)
 
     def _last(self, rows: np.ndarray) -> Learned:
         costs, steps = zip(*self._trials or [(constants.USUAL_COST, dict.fromkeys(self._free, 0.0))], strict=True)
@@ -72,22 +71,22 @@ class Learner:
         examples = self._texts.examples(rows)
         texts = np.flatnonzero(examples.copies)
         new = texts[self._solver.examples.copies[texts] == 0] if self._solver else texts[:0]
-        solver, scaler, scales = self._start_solver(examples, settings)
+        solver, scaler, factors = self._start_solver(examples, settings)
         solver.run(new, cost)  # The texts that were held out catch up.
         chosen = {"cost": cost, "passes": self._converge(solver, texts, cost), **settings}
-        return Learned(scaler.seen, scales, solver.weights._replace(factors=scales**2), chosen)
+        return Learned(scaler.seen, solver.weights._replace(factors=factors), chosen)
 
     def _start_solver(self, examples: Examples, settings: dict[str, float]) -> tuple[Solver, Scaler, np.ndarray]:
         """With the dual variables and weights of the solver before it, if there is one."""
         features, labels, before = self.features, self._labels, self._solver
-        duals = before.duals if before else start_duals(self._texts)
+        duals = before.duals if before else start_duals(self._texts, labels.classes)
         weights = before.weights if before else layout.dense_weights(features, labels.classes)
         counts = count_features(features, examples, labels.classes, weights.rows)
         scaler = Scaler(features, counts)
-        scales = scaler(settings)
-        weights = layout.with_links(weights, counts.links, scales**2 * trust(counts.seen))
+        factors = scaler(settings)
+        weights = layout.with_cells(weights, counts.cells, factors * trust(counts.seen))
         self._solver = Solver(features, examples, labels, duals, weights)
-        return self._solver, scaler, scales
+        return self._solver, scaler, factors
 
     def _converge(self, solver: Solver, texts: np.ndarray, cost: float) -> int:
         """Returns the number of passes."""

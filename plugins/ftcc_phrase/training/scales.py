@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ftcc_phrase.dictionary import GRAM, PAIR, WORD
-from ftcc_phrase.features import SHAPES, Features
+from ftcc_phrase.features import Features
 from ftcc_phrase.training import constants
 from ftcc_phrase.training.counts import Counts
 
@@ -30,13 +30,13 @@ def trust(seen: np.ndarray) -> np.ndarray:
 
 
 class Scaler:
-    """Gives the features' scales under any settings. The usual text's norm is always 1."""
+    """Gives the features' factors, the squares of their scales, under any settings. The usual text's norm is 1."""
 
     def __init__(self, features: Features, counts: Counts) -> None:
         self.seen = seen = counts.seen
-        self._shares, self._kinds = seen / np.float32(counts.texts), features.kinds * (features.families != SHAPES)
+        self._texts, self._kinds = counts.texts, features.kinds * ~features.is_shape
         idf = 1 + np.maximum(np.float32(np.log(counts.texts)) - np.log(np.maximum(seen, 1)), 0)
-        self._fixed = np.exp(constants.IDF_POWER * np.log(idf))
+        self._fixed = np.exp(2 * constants.IDF_POWER * np.log(idf))
         self._fixed *= (seen > (features.kinds != WORD)) & ~features.is_secret  # A pair or n-gram needs two texts.
         divergence = counts.divergence / np.maximum(seen, 1)
         self._log_divergence = np.log(divergence + constants.DIVERGENCE_FLOOR * max(counts.entropy, 0.1))
@@ -44,7 +44,9 @@ class Scaler:
     def __call__(self, settings: Settings) -> np.ndarray:
         by_kind = np.ones(3, np.float32)
         by_kind[[PAIR, GRAM]] = settings["pairs"], settings["grams"]
-        scales: np.ndarray = self._fixed * np.exp(settings["focus"] * self._log_divergence) * by_kind.take(self._kinds)
-        scales /= float(np.sqrt((self._shares * scales**2).sum(dtype=np.float64))) or 1
-        scales[0] = constants.START_SHARE
-        return scales
+        factors: np.ndarray = np.exp(2 * settings["focus"] * self._log_divergence)
+        factors *= self._fixed
+        factors *= (by_kind**2)[self._kinds]
+        factors /= float((self.seen * factors).sum(dtype=np.float64)) / self._texts or 1
+        factors[0] = constants.START_SHARE**2
+        return factors

@@ -36,10 +36,11 @@ class HeldOut:
 
 def choose_cost(solver: Solver, texts: np.ndarray, held: HeldOut, factors: np.ndarray) -> float:
     """One pass at each cost, from low to high, while the held-out loss falls. It leaves the solver at the best."""
-    least, best = math.inf, 0.0
+    least, best, before = math.inf, 0.0, [*map(np.empty_like, solver.state())]
     for steps in constants.COST_STEPS:
         cost = constants.USUAL_COST * constants.COST_STEP**steps
-        before = [array.copy() for array in solver.state() if least < math.inf]
+        for array, copy in zip(solver.state(), before, strict=True):
+            copy[:] = array
         solver.run(texts, cost)
         loss = held.loss(solver.scores(held.texts, factors)) + constants.STEP_PENALTY * steps**2
         if loss > least:
@@ -57,8 +58,8 @@ def choose_steps(
 
     Scores are nearly linear in small changes of scale, so each setting costs one scoring of the held-out texts.
     """
-    scores = solver.scores(held.texts, scaler(settings) ** 2)
-    slopes = {name: solver.scores(held.texts, scaler(stepped(settings, {name: 1})) ** 2) - scores for name in names}
+    scores = solver.scores(held.texts, scaler(settings))
+    slopes = {name: solver.scores(held.texts, scaler(stepped(settings, {name: 1}))) - scores for name in names}
     steps, loss = dict.fromkeys(names, 0.0), held.loss(scores)
     for size in (1, 0.5):
         for name, slope in slopes.items():

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32
 
 from ftcc_core import step
-from ftcc_phrase.machine import FLOAT_LANES, add_scaled, lanes_of, load_lanes, store
-from ftcc_phrase.tokens import ONE, ZERO
+from ftcc_phrase.machine import FLOAT_LANES, add_scaled, lanes_of, load_lanes, prefetch, store
+from ftcc_phrase.training.lanes import first_lanes, scatter_add
 
 # Wide rows are summed a few at a time, so that they stay in the cache from one block of classes to the next.
 WIDE, ROWS_TOGETHER = 64, 8
@@ -20,6 +20,7 @@ class Weights(NamedTuple):
     """
 
     rows: int
+    has_sparse: bool
     stride: int
     dense: np.ndarray
     bounds: np.ndarray
@@ -35,19 +36,19 @@ def clear(scores: np.ndarray, weights: Weights) -> None:
 
 
 @step
-def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: Weights, scores: np.ndarray) -> uint64:
+def add_up(features: np.ndarray, amounts: np.ndarray, count: int, weights: Weights, scores: np.ndarray) -> int:
     """Adds amounts × weights to `scores`. Returns how many features are dense, having moved them to the front."""
     dense = count
-    if len(weights.bounds) > 1:
-        dense = ZERO
+    if weights.has_sparse:
+        dense = 0
         for at in range(count):
             feature, amount = features[at], amounts[at]
             features[at], amounts[at] = features[dense], amounts[dense]
             features[dense], amounts[dense] = feature, amount
-            dense += uint64(feature < weights.rows)
-    start = ZERO
+            dense += feature < weights.rows
+    start = 0
     while start < dense:
-        end = start + uint64(ROWS_TOGETHER)
+        end = start + ROWS_TOGETHER
         end = end if end < dense and weights.stride > WIDE else dense
         for first in range(0, weights.stride, FLOAT_LANES):
             total, other = load_lanes(scores, first), lanes_of(float32(0))  # Two sums in turn, so neither waits.
@@ -57,7 +58,14 @@ def add_up(features: np.ndarray, amounts: np.ndarray, count: uint64, weights: We
             store(scores, first, add_scaled(total, other, float32(1)))
         start = end
     for at in range(dense, count):
-        place, amount = uint64(features[at] - weights.rows), amounts[at] * weights.factors[features[at]]
-        for link in range(uint64(weights.bounds[place]), uint64(weights.bounds[place + ONE])):
-            scores[weights.classes[link]] += weights.sparse[link] * amount
+        prefetch(weights.bounds, features[at] - weights.rows)
+    for at in range(dense, count):
+        place, amount = features[at] - weights.rows, amounts[at] * weights.factors[features[at]]
+        first, stop = weights.bounds[place], weights.bounds[place + 1]
+        ahead = weights.bounds[features[min(at + 2, count - 1)] - weights.rows] - first
+        for link in range(first, stop, FLOAT_LANES):
+            prefetch(weights.sparse, link + ahead)
+            prefetch(weights.classes, link + ahead)
+            lanes = add_scaled(lanes_of(float32(0)), load_lanes(weights.sparse, link), amount)
+            scatter_add(scores, weights.classes, link, first_lanes(lanes, stop - link))
     return dense
