@@ -16,7 +16,7 @@ import numpy as np
 
 
 def measured(table, sets, most, folds):
-    """For each set: accuracy or micro-F1, the calibration error of the confidence, and seconds to fit and to decide."""
+    """For each set: accuracy or micro-F1, three figures of the confidence, and seconds to fit and to decide."""
     from harness import half
 
     from ftcc_core import Classifier
@@ -25,6 +25,7 @@ def measured(table, sets, most, folds):
 
     rows = []
     for name in [sets[0], *sets]:  # The first time only compiles.
+        foreign = half("dbpedia" if name == "clinc150" else "clinc150", "train").texts[::50]
         whole = half(name, "train")
         data = whole.take(sample_rows(len(whole.texts), most if rows else 300))
         fold, figures = np.random.default_rng(0).permutation(len(data.texts)) % 4, []
@@ -37,7 +38,8 @@ def measured(table, sets, most, folds):
             seconds = fitted - start, time.process_time() - fitted
             right = [top[0][0] in metrics.label_list(true) for top, true in zip(found.top, test.labels, strict=True)]
             error = metrics.calibration_error(metrics.reliability(found.confidence, np.array(right)))
-            figures.append([metrics.score(test.labels, found.labels).micro_f1, error, *seconds])
+            brier, fooled = ((found.confidence - right) ** 2).mean(), (model.decide(foreign).confidence > 0.9).mean()
+            figures.append([metrics.score(test.labels, found.labels).micro_f1, error, brier, fooled, *seconds])
         rows.append(np.mean(figures, axis=0).tolist())
     return rows[1:]
 
@@ -69,14 +71,16 @@ def main():
 
     whole = run("")
     print(f"With every rule: accuracy {whole[:, 0].mean():.4f}, calibration error {whole[:, 1].mean():.4f}\n")
-    print("| Without | Points | Worst set | Calibration error | Time to fit | Time to decide |\n" + "|---" * 6 + "|")
+    print("| Without | Points | Worst set | Calibration error | Brier | Foreign texts above .9 | To fit | To decide |")
+    print("|---" * 8 + "|")
     for rule in given.rules or table.ABLATIONS:
         without = run(rule)
-        points, error = 100 * (without - whole)[:, 0], (without - whole)[:, 1].mean()
-        fit, decide = np.exp(np.log(without / whole)[:, 2:].mean(axis=0))
+        points = 100 * (without - whole)[:, 0]
+        confidence = " | ".join(f"{change:+.4f}" for change in (without - whole)[:, 1:4].mean(axis=0))
+        fit, decide = np.exp(np.log(without[:, -2:] / whole[:, -2:]).mean(axis=0))
         mean = f"{points.mean():+.2f} ± {points.std() / len(points) ** 0.5:.2f}"
         worst = f"{points.min():+.1f} {sets[points.argmin()]}"
-        print(f"| {rule} | {mean} | {worst} | {error:+.4f} | {fit:.2f}x | {decide:.2f}x |", flush=True)
+        print(f"| {rule} | {mean} | {worst} | {confidence} | {fit:.2f}x | {decide:.2f}x |", flush=True)
 
 
 if __name__ == "__main__":
