@@ -70,6 +70,11 @@ def test_given_groups_are_held_out_together():
     assert held_out(Classifier().fit(reworded, labels * 2, groups=[*range(300)] * 2))["accuracy"] < 0.62
 
 
+def test_a_few_large_groups_give_many_held_out_texts():
+    texts, labels = make_texts(100)
+    assert Classifier().fit(texts, labels, [row // 30 for row in range(300)]).info()["held_out"]["texts"] > 200
+
+
 def test_times_hold_out_the_newest_texts():
     texts, labels = make_texts(100)
     days = [date(2026, 1, 1) + timedelta(days) for days in range(300)]

@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
 # Bounds the memory of calibration: held-out texts × classes.
 MOST_HELD_OUT_CELLS = 2_000_000
-# A long thread must not be most of what is measured.
-MOST_HELD_A_GROUP = 4
 
 
 class Fold(NamedTuple):
@@ -55,11 +53,12 @@ def _shuffled(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
     return rows[np.argsort(scrambled(scrambled(keys) + count_earlier(keys).astype(np.uint64)), kind="stable")]
 
 
-def _new_texts(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
-    """Of `rows`, one for each template, and only a few of a group."""
+def _new_texts(corpus: "Corpus", rows: np.ndarray, most: int) -> np.ndarray:
+    """Of `rows`, one for each template. A long thread gives only the mean group's number, or its share of `most`."""
     rows = _shuffled(corpus, rows)
     rows = rows[count_earlier(corpus.grouping.templates[rows]) == 0]
-    return rows[count_earlier(corpus.groups[rows]) < MOST_HELD_A_GROUP]
+    places = count_earlier(corpus.groups[rows])
+    return rows[places * (places == 0).sum() < min(len(rows), most)]
 
 
 def _offered_repeats(corpus: "Corpus") -> list[np.ndarray]:
@@ -88,7 +87,7 @@ def _newest(corpus: "Corpus", times: np.ndarray, most: int) -> Fold | None:
     oldest = np.full(len(corpus.names), len(rows))
     np.minimum.at(oldest, corpus.labels.indices, age[corpus.label_rows])
     is_old = (age < len(rows) - min(len(rows) // FOLDS, most)) | np.isin(age, oldest)
-    new = _new_texts(corpus, rows[~np.isin(corpus.groups, corpus.groups[is_old])])
+    new = _new_texts(corpus, rows[~np.isin(corpus.groups, corpus.groups[is_old])], most)
     repeats = rows[~is_old & np.isin(corpus.grouping.templates, corpus.grouping.templates[is_old])]
     repeats = repeats[: len(rows) * (corpus.repeat_share >= MANY_REPEATS)]
     return Fold(rows[is_old], np.concatenate([new, repeats]), len(repeats)) if len(new) + len(repeats) else None
@@ -113,6 +112,6 @@ def calibration_folds(corpus: "Corpus") -> list[Fold]:
     folds = []
     for start in range(count):
         is_held = np.isin(corpus.groups, dealt[start::stride])
-        new = _new_texts(corpus, rows[is_held])
+        new = _new_texts(corpus, rows[is_held], most // count)
         folds.append(_with_repeats(corpus, rows[~is_held], new, most // count, offered[start]))
     return folds

@@ -8,28 +8,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ftcc_core.bench.grid import Cell, representation_of
+from ftcc_core.bench.grid import Cell
 from ftcc_core.bench.jobs import Job, jobs_for, run_jobs
 from ftcc_core.bench.measure import Measurement
 from ftcc_core.bench.results import Row
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.bench.workbench import Conditions, Failure
+from ftcc_core.data.constants import FOLDS
 from ftcc_core.evaluation.metrics import is_right, standard_error
 from ftcc_core.support.gain import Gain
 from ftcc_core.support.progress import Advance
 from ftcc_core.support.wording import counted
 from ftcc_core.tuning.candidates import DEFAULT, combinations
-from ftcc_core.tuning.constants import (
-    CELL_SHARE,
-    COMBINING_ROUNDS,
-    COMPLEXITY_PENALTY,
-    FINAL_COST,
-    FIRST_ROUND_SHARE,
-    FOLDS,
-    LEAST_GAIN,
-    ROUNDS,
-    STANDARD_ERRORS,
-)
+from ftcc_core.tuning.constants import CELL_SHARE, FINAL_COST, FIRST_ROUND_SHARE, LEAST_GAIN, STANDARD_ERRORS
 
 log = logging.getLogger("ftcc")
 
@@ -76,18 +67,17 @@ class Race:
         self._round(jobs, time.time() + FIRST_ROUND_SHARE * self._left, cell_seconds)
         advance(1)
         live = self._finished()
-        for number, (fold, most) in enumerate(ROUNDS):
+        for fold in range(1, FOLDS):
             if self.candidates[DEFAULT].failure:
                 break
-            live = self._promising(live)[:most]
-            if number < COMBINING_ROUNDS:
+            live = self._promising(live)
+            if fold == 1:
                 combined = combinations([cell for cell in live if self._score(cell) > 0])
                 live[2:2] = [cell for cell in combined if cell not in self.candidates]
-            live, reserve = self._affordable(live, max(FOLDS - 1 - number, 1))
+            live, reserve = self._affordable(live, FOLDS - fold)
             if not live:
                 break
-            due = [cell for cell in [DEFAULT, *live] if fold not in self.candidates.get(cell, Candidate(cell)).folds]
-            self._round(jobs_for(fold, due), self.deadline - reserve, 2 * cell_seconds)
+            self._round(jobs_for(fold, [DEFAULT, *live]), self.deadline - reserve, 2 * cell_seconds)
             advance(1)
 
     @property
@@ -167,9 +157,7 @@ class Race:
             challengers = [
                 cell for cell in challengers if len(self.shared_folds(cell)) > 1 and self._beyond_noise(cell)
             ]
-        return sorted(
-            challengers, key=lambda cell: self._score(cell, -1) - COMPLEXITY_PENALTY * _parts(cell), reverse=True
-        )
+        return sorted(challengers, key=lambda cell: self._score(cell, -1), reverse=True)
 
     def _beyond_noise(self, cell: Cell) -> bool:
         """Among many challengers, one would pass on accuracy by luck, so its probabilities must be better too."""
@@ -181,10 +169,6 @@ class Race:
         if not (folds := self.shared_folds(cell)):
             return Row(name, cell.name, peer=False, error=candidate.failure or "not compared")
         return Row.of(self.dataset, cell, {fold: candidate.folds[fold] for fold in folds})
-
-
-def _parts(cell: Cell) -> int:
-    return sum(2 - representation_of(member).is_identity for member in cell.members)
 
 
 def _has(cells: Sequence[Cell], member: str) -> bool:

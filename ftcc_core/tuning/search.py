@@ -16,13 +16,14 @@ from ftcc_core.bench.ours import Ours
 from ftcc_core.bench.results import Row
 from ftcc_core.bench.splits import Dataset
 from ftcc_core.classifier import Classifier
+from ftcc_core.data.constants import FOLDS
 from ftcc_core.data.inputs import as_labels, as_texts
 from ftcc_core.errors import DataError, OptionError
 from ftcc_core.plugin.options import byte_count
 from ftcc_core.support import progress
 from ftcc_core.support.gain import Gain
 from ftcc_core.tuning.candidates import DEFAULT, ensembles_of, members_to_try, variants
-from ftcc_core.tuning.constants import CELL_SHARE, FOLDS, MOST_TESTED, ROUNDS
+from ftcc_core.tuning.constants import CELL_SHARE, MOST_TESTED
 from ftcc_core.tuning.race import TIMING_SECONDS, Race
 
 HEADER = ["Model", "Folds", "Accuracy", "Points gained", "Train s", "Texts/s", "p90 ms", "KB"]
@@ -111,7 +112,7 @@ def tune(
     else:
         most_bytes = None if max_size is None else byte_count(max_size)
         race = Race(dataset, deadline, max(took / max(cpu, 1e-3), 1), most_bytes, max_p90, scheduler)
-        with progress.task("Tuning", 1 + len(ROUNDS)) as advance:
+        with progress.task("Tuning", FOLDS) as advance:
             race.run(variants(listed), ensembles_of(others, dataset.splits[0].train), advance)
         if race.candidates[DEFAULT].failure and len(race.candidates[DEFAULT].folds) < 2:
             verdict = f"Kept the default, as its own cross-validation stopped: {race.candidates[DEFAULT].failure}"

@@ -20,7 +20,7 @@ from ftcc_core.voting.weights import Vote, fixed_vote, learned_vote
 
 # It only keeps Newton's method stable.
 WEAK_RIDGE = 1e-3
-CONTENDERS = 24
+CONTENDERS = 8
 
 
 def fit_rule(

@@ -2,7 +2,6 @@
 
 # Choosing the shard size: from the largest, divide by `SHARD_STEP` while the held-out error holds up.
 LARGEST_SHARD, SMALLEST_SHARD, SHARD_STEP = 256_000, 500, 3
-MOST_SHARDS_A_CLASS = 200
 # Smaller shards are slower. For twice the compressions, they must lower the error by 7%.
 WORK_EXPONENT = 0.1
 # The search goes on past a size whose error is within this factor of the best.
@@ -15,7 +14,7 @@ UNFILLED_PENALTY = 0.05
 MOST_WORK_A_TEXT = 20_000
 MOST_SEARCH_WORK = 5_000_000
 # The held-out texts on which a shard size is tried: as many as this much work can size with one dictionary.
-TRIAL_WORK, FEWEST_TRIAL_TEXTS, MOST_TRIAL_TEXTS = 100_000, 100, 1000
+TRIAL_WORK, FEWEST_TRIAL_TEXTS = 100_000, 100
 
 # Class biases: the standard deviation of a class's bias about the trend with its dictionaries' length.
 BIAS_SPREAD = 0.03
@@ -25,10 +24,7 @@ FEWEST_SAMPLED_TEXTS, MOST_SAMPLED_TEXTS, SAMPLED_CLASSES, SAMPLED_SHARDS = 30, 
 # Its errors are measured on this share of them: the closest calls, which are the ones that pruning can get wrong.
 CLOSE_SHARE = 0.3
 
-# A class added without the earlier texts: the share of its measured disadvantage that is taken away. Taking all of it
-# would draw too many texts from the other classes.
-MEASURED_SHARE = 0.75
-# The disadvantage changes with a text's length, so probes span this factor about the mean length.
+# A class added without the earlier texts is measured on probes that span this factor about the mean length.
 LENGTH_SPREAD = 3
 
 # Pruning at prediction. Saved models depend on these, in their close calls.

@@ -40,7 +40,7 @@ def measured_biases(old: Member, new: Member, kept: list[int | None], old_texts:
     own = new.exact_sizes(probes, np.tile(is_new, (PROBES, 1)))[:, is_new]
     biases = Biases.from_layout(new.layout)
     ratios, factors = np.maximum(usual, 1) / np.maximum(own, 1), 1 + biases.shares
-    factors[is_new] *= 1 + constants.MEASURED_SHARE * (np.median(ratios, axis=0) - 1)
+    factors[is_new] *= np.median(ratios, axis=0)
     return biases._replace(shares=(factors - 1).clip(-LARGEST_SHARE, LARGEST_SHARE))
 
 

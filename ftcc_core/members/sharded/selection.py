@@ -52,9 +52,8 @@ class ShardSelection:
         self._weights = np.ones(len(self._data)) if corpus.weights is None else corpus.weights
         self.classes = self._class_texts(np.arange(len(self._data)))
         self._lengths = np.array([joined_length(texts) for texts in self.classes])
-        wanted = constants.TRIAL_WORK / max(self._cost(STATED_BYTES), 1)
-        self._trial_texts = int(np.clip(wanted, constants.FEWEST_TRIAL_TEXTS, constants.MOST_TRIAL_TEXTS))
-        self._sample_step = max(round(len(corpus.held_rows) / self._trial_texts), 1)
+        trial_texts = max(constants.TRIAL_WORK / max(self._cost(STATED_BYTES), 1), constants.FEWEST_TRIAL_TEXTS)
+        self._sample_step = max(round(len(corpus.held_rows) / trial_texts), 1)
 
     def _cost(self, shard: int) -> float:
         """The stated microseconds for one compression of a short text."""
@@ -108,7 +107,7 @@ class ShardSelection:
         if bound:  # Such a dictionary can be drawn from more text than the compressor reaches.
             largest = max(constants.LARGEST_SHARD, bound * step**3)
         sizes = [min(max(int(self._lengths.max()), constants.SMALLEST_SHARD), largest)]
-        smallest = max(constants.SMALLEST_SHARD, self._lengths.mean() / constants.MOST_SHARDS_A_CLASS, bound)
+        smallest = max(constants.SMALLEST_SHARD, bound)
         while sizes[-1] // step >= smallest and self._corpus.has_held_out and not options["cpc"]:
             sizes.append(sizes[-1] // step)
         affordable = [size for size in sizes if self._affordable_shards(size)]

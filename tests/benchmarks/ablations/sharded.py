@@ -10,8 +10,6 @@ ABLATIONS = {
     "penalise unfilled shards": {f"{_CONSTANTS}.UNFILLED_PENALTY": 0},
     "let a class's bias leave the trend": {f"{_CONSTANTS}.BIAS_SPREAD": 0.005},
     "measure errors on close calls": {f"{_CONSTANTS}.CLOSE_SHARE": 1},
-    "bound the shards of a class": {f"{_CONSTANTS}.MOST_SHARDS_A_CLASS": 10**6},
-    "try shard sizes on a sample": {f"{_CONSTANTS}.TRIAL_WORK": 1e12, f"{_CONSTANTS}.MOST_TRIAL_TEXTS": 10**6},
     "fit the estimator to a sample of texts": {f"{_CONSTANTS}.MOST_SAMPLED_TEXTS": 10**6},
     "fit it to a few classes": {f"{_CONSTANTS}.SAMPLED_CLASSES": 10**3},
     "fit it to a few shards": {f"{_CONSTANTS}.SAMPLED_SHARDS": 256},

@@ -1,4 +1,4 @@
-"""The rules of calibration and confidence. They seldom change a label, so read the calibration error."""
+"""The rules of calibration and confidence. They seldom change a label, so read the other columns."""
 
 MEMBERS = ["phrase"]
 SETS = ["r52", "ohsumed", "ag_news", "banking77", "thucnews", "germeval18", "card_spend", "reuters", "goemotions"]
@@ -10,7 +10,12 @@ def constants(**values):
 
 ABLATIONS = {
     "heavy tails": constants(FEWEST_FOR_TAILS=10**9),
-    "each class's offset": constants(CLASS_RIDGE=1e9),
     "Platt scaling": constants(CONFIDENCE_RIDGE=1e9),
+    "novelty in the rank": constants(NOVELTY_WEIGHT=0.0),
+    "compression in the novelty": constants(COMPRESSION_WEIGHT=0.0),
     "the cap": constants(CAP=0.999999),
+    "capping only what decoys reach": constants(DECOY_MARGIN=1e9),
+    "capping only the lower ranks": constants(MOST_DOUBTFUL=1.0),
+    "discounting outliers": constants(OUTLYING=20.0),
+    "sparing outliers that have evidence": constants(ENOUGH_EVIDENCE=1e9),
 }
