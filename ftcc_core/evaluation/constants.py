@@ -26,8 +26,8 @@ MOST_SEEN = 0.25
 # An audit lists two classes if they are taken for each other at this rate, and this many times.
 OVERLAP_ERROR, OVERLAP_MISTAKES = 0.2, 5
 
-# Drift: the tails of the reference that are watched, and the chance that any test raises an alarm with no cause.
-WIDE_TAIL, NARROW_TAIL, FALSE_ALARMS = 0.05, 0.01, 0.05
+# Drift: the tail of the reference that is watched, and the chance that any test raises an alarm with no cause.
+TAIL, FALSE_ALARMS = 0.05, 0.05
 # Later samples of one source often differ by more than noise. So these shares of the texts, at the least, must be of
 # another kind, must have become unsure, or must have moved to other classes.
 LEAST_FOREIGN, LEAST_UNSURE, LEAST_CLASS_SHIFT = 0.03, 0.1, 0.3

@@ -16,18 +16,11 @@ import numpy as np
 from ftcc_core.data.groups import group_texts
 from ftcc_core.data.inputs import as_texts
 from ftcc_core.errors import DataError, ModelError
-from ftcc_core.evaluation.constants import (
-    FALSE_ALARMS,
-    LEAST_CLASS_SHIFT,
-    LEAST_FOREIGN,
-    LEAST_UNSURE,
-    NARROW_TAIL,
-    WIDE_TAIL,
-)
+from ftcc_core.evaluation.constants import FALSE_ALARMS, LEAST_CLASS_SHIFT, LEAST_FOREIGN, LEAST_UNSURE, TAIL
 from ftcc_core.evaluation.metrics import share_interval, wilson_interval
 from ftcc_core.evaluation.phrases import TellingPhrase, telling_phrases
 from ftcc_core.evaluation.sampling import without_stock_messages
-from ftcc_core.model.held_answers import QUANTILES
+from ftcc_core.model.held_answers import QUANTILES, USUAL_LENGTHS
 from ftcc_core.support.threads import core_count
 
 if TYPE_CHECKING:
@@ -35,8 +28,8 @@ if TYPE_CHECKING:
 
 ROUNDING = 1e-3
 CANDIDATES_A_PHRASE = 3
-# Two tails each of novelty and compression; confidence, length and the classes. They share one rate of false alarms.
-TESTS = 7
+# Novelty, compression, confidence, length and the classes share one rate of false alarms.
+TESTS = 5
 CRITICAL_VALUE = NormalDist().inv_cdf(1 - FALSE_ALARMS / TESTS)
 
 
@@ -117,35 +110,29 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
     lengths = np.array([*map(len, texts)])
     reasons = []
 
-    def watch(what: str, tails: dict[float, np.ndarray], least: float = LEAST_FOREIGN) -> Share:
-        """The share in the first tail. Each tail has its usual share, and marks the texts that lie in it."""
-        shares = [Share(float(marked.mean()), usual_share) for usual_share, marked in tails.items()]
-        for share, marked in zip(shares, tails.values(), strict=True):
-            if share.now - share.usual >= least * (1 - share.usual) and _beyond_noise(share, marked, units, usual.size):
-                very = "" if share is shares[0] else "very "
-                reasons.append(f"{share.now:.0%} of the {what.format(very)}, where {share.usual:.0%} is usual.")
-                break
-        return shares[0]
-
-    def upper_tails(values: np.ndarray, usual_values: np.ndarray) -> dict[float, np.ndarray]:
-        return {tail: values > _quantile(usual_values, 1 - tail, 1) for tail in (WIDE_TAIL, NARROW_TAIL)}
+    def watch(what: str, marked: np.ndarray, tail: float = TAIL, least: float = LEAST_FOREIGN) -> Share:
+        share = Share(float(marked.mean()), tail)
+        if share.now - tail >= least * (1 - tail) and _beyond_noise(share, marked, units, usual.size):
+            reasons.append(f"{share.now:.0%} of the {what}, where {tail:.0%} is usual.")
+        return share
 
     # As time brings new names, all texts of a source compress a little worse. Only those that stand out then count.
     excess = excess - np.clip(_median(now.excess) - _median(usual.excess), 0, _reach(usual.excess))
-    unfamiliar = watch("texts are {}unfamiliar", upper_tails(novelty, usual.novelty))
-    odd_wording = watch("texts have {}unusual words", upper_tails(excess, usual.excess))
-    is_unsure = confidence < _quantile(usual.confidence, WIDE_TAIL, -1)
-    unsure = watch("answers have a low confidence", {WIDE_TAIL: is_unsure}, LEAST_UNSURE)
+    strangeness = _standardised(novelty, usual.novelty), _standardised(excess, usual.excess)
+    unfamiliar = watch("texts are unfamiliar", strangeness[0] > 1)
+    odd_wording = watch("texts have unusual words", strangeness[1] > 1)
+    is_unsure = confidence < _quantile(usual.confidence, TAIL, -1)
+    unsure = watch("answers have a low confidence", is_unsure, least=LEAST_UNSURE)
     is_odd = (lengths < usual.lengths[0]) | (lengths > usual.lengths[1])
-    odd_length = watch("texts are unusually short or long", {2 * NARROW_TAIL: is_odd})
+    odd_length = watch("texts are unusually short or long", is_odd, 2 * USUAL_LENGTHS[0])
     shift, noise, has_shifted = _class_shift(now, usual)
     if has_shifted:
         reasons.append(f"The mix of classes has moved by {shift:.0%} of the answers.")
 
     classes = list(map(ClassShift, model.classes_.tolist(), now.shares.tolist(), usual.shares.tolist()))
-    strangeness = np.maximum(_standardised(novelty, usual.novelty), _standardised(excess, usual.excess))
+    either = np.maximum(*strangeness)
     # If most texts are unfamiliar, the stranger half is set against the rest.
-    strange = np.argsort(-strangeness, kind="stable")[: min((strangeness > 1).sum(), len(texts) // 2)]
+    strange = np.argsort(-either, kind="stable")[: min((either > 1).sum(), len(texts) // 2)]
     return Drift(
         drifted=bool(reasons),
         reasons=reasons,
@@ -189,7 +176,7 @@ def _measured(model: "Classifier", texts: Sequence[str]) -> _Measured:
     # A flood of one message is drift, though one long thread is not.
     units = without_stock_messages(group_texts(texts))
     independent = len(texts) ** 2 / float((np.bincount(units) ** 2).sum())
-    lengths = np.quantile([*map(len, texts)], [NARROW_TAIL, 1 - NARROW_TAIL]).tolist()
+    lengths = np.quantile([*map(len, texts)], USUAL_LENGTHS).tolist()
     novelty, excess, confidence = np.quantile([signs.novelty, signs.excess, answers.confidence], QUANTILES, axis=1).T
     sample = _Sample(independent, novelty, excess, confidence, lengths, shares)
     return _Measured(sample, signs.novelty, signs.excess, answers.confidence, answers.labels, units)
@@ -206,11 +193,12 @@ def _median(quantiles: np.ndarray) -> float:
 
 
 def _reach(quantiles: np.ndarray) -> float:
-    """From the median to the wide tail."""
-    return max(_quantile(quantiles, 1 - WIDE_TAIL, 1) - _median(quantiles), ROUNDING)
+    """From the median to the tail."""
+    return max(_quantile(quantiles, 1 - TAIL, 1) - _median(quantiles), ROUNDING)
 
 
 def _standardised(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """0 at the median, and 1 where the tail begins."""
     return (values - _median(quantiles)) / _reach(quantiles)
 
 

@@ -11,6 +11,8 @@ from ftcc_core.voting.rule import Rule
 from ftcc_core.voting.thresholds import Promise, find_thresholds
 
 QUANTILES = np.r_[np.arange(20) / 20, 0.98, 0.99, 1]
+USUAL_LENGTHS = (0.01, 0.99)
+"""The quantiles between which a length is usual."""
 
 
 class HeldAnswers(NamedTuple):
@@ -57,7 +59,7 @@ class HeldAnswers(NamedTuple):
         spread = {name: quantiles(values) for name, values in measures.items()}
         answers = (np.bincount(self.best[mixed], minlength=len(self.corpus.names)) / len(mixed)).round(4).tolist()
         lengths = np.array([*map(len, self.corpus.held_texts)])[mixed]
-        spread["length"] = [float(f"{length:.3g}") for length in np.quantile(lengths, [0.01, 0.99])]
+        spread["length"] = [float(f"{length:.3g}") for length in np.quantile(lengths, USUAL_LENGTHS)]
         return {**figures(~is_repeat), "repeats": repeats, "answers": answers, **spread}
 
     def promise(self, precision: float, per_class: bool) -> Promise:

@@ -1,7 +1,7 @@
 """The tuned constants of sharded members. tests/benchmarks/ablations/sharded.py measures what each is worth."""
 
 # Choosing the shard size: from the largest, divide by `SHARD_STEP` while the held-out error holds up.
-LARGEST_SHARD, SMALLEST_SHARD, SHARD_STEP = 256_000, 500, 3
+LARGEST_SHARD, SHARD_STEP = 256_000, 3
 # Smaller shards are slower. For twice the compressions, they must lower the error by 7%.
 WORK_EXPONENT = 0.1
 # The search goes on past a size whose error is within this factor of the best.

@@ -12,7 +12,7 @@ from ftcc_core.members.sharded import constants
 from ftcc_core.members.sharded.biases import Biases, BiasFit, HeldSizes, fit_biases
 from ftcc_core.members.sharded.pruning.estimator import SizeEstimator
 from ftcc_core.members.sharded.scorer import Scorer
-from ftcc_core.members.sharded.shards import has_biases, joined_length, may_prune
+from ftcc_core.members.sharded.shards import SMALLEST_SHARD, has_biases, joined_length, may_prune
 from ftcc_core.members.sharded.training import (
     TrainedClass,
     flatten,
@@ -106,8 +106,8 @@ class ShardSelection:
         largest = min(constants.LARGEST_SHARD, stated_reach(self._spec) or constants.LARGEST_SHARD)
         if bound:  # Such a dictionary can be drawn from more text than the compressor reaches.
             largest = max(constants.LARGEST_SHARD, bound * step**3)
-        sizes = [min(max(int(self._lengths.max()), constants.SMALLEST_SHARD), largest)]
-        smallest = max(constants.SMALLEST_SHARD, bound)
+        sizes = [min(max(int(self._lengths.max()), SMALLEST_SHARD), largest)]
+        smallest = max(SMALLEST_SHARD, bound)
         while sizes[-1] // step >= smallest and self._corpus.has_held_out and not options["cpc"]:
             sizes.append(sizes[-1] // step)
         affordable = [size for size in sizes if self._affordable_shards(size)]
