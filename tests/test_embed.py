@@ -20,7 +20,7 @@ from ftcc_core.bench.peers import make_peer
 from ftcc_core.demo import TICKETS
 from ftcc_core.members.spec import MemberSpec
 
-MODEL, FILES = "Xenova/all-MiniLM-L6-v2", ["onnx/model_quantized.onnx", "tokenizer.json"]
+MODEL, FILES = "Xenova/all-MiniLM-L6-v2", ["onnx/model.onnx", "tokenizer.json"]
 DESCRIPTIONS = {
     "food": "cooking, meals and recipes",
     "sport": "games, teams and athletes",
@@ -62,7 +62,7 @@ def runs(monkeypatch):
     from ftcc_embed.encoder import Encoder
 
     counts, run = Counter(), Encoder._run
-    monkeypatch.setattr(Encoder, "_run", lambda encoder, ids: counts.update([tuple(ids)]) or run(encoder, ids))
+    monkeypatch.setattr(Encoder, "_run", lambda encoder, batch: counts.update(map(tuple, batch)) or run(encoder, batch))
     return counts
 
 
@@ -114,6 +114,20 @@ def test_an_answer_depends_on_neither_batch_threads_nor_spelling(demo, model):
     assert Classifier("embed", n_jobs=3).fit(*demo[0]).ensemble_.rule == model.ensemble_.rule
     typeset, plain = model.sizes([" I can’t pay the cafe\u0301\r\n", "I can't pay the café"])[0]
     assert np.array_equal(typeset, plain)
+
+
+def test_a_model_loads_where_the_arithmetic_differs(demo, model, monkeypatch):
+    """Without its fused kernels, onnxruntime rounds in another order, as it does on another processor."""
+    import onnxruntime
+
+    from ftcc_embed import encoder
+
+    settings = onnxruntime.SessionOptions()
+    settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    saved, texts = model.to_bytes(), demo[1][0][:60]
+    monkeypatch.setattr(onnxruntime, "SessionOptions", lambda: settings)
+    monkeypatch.setattr(encoder, "_opened", encoder.Encoder)
+    assert np.allclose(Classifier.load(saved).sizes(texts), model.sizes(texts), 0, 0.003)
 
 
 def test_a_long_text_is_read_from_its_start(demo, model):
@@ -170,7 +184,7 @@ def test_a_taught_model_is_plain_phrase(demo, runs, small_vocabulary):
 
 
 def test_a_folder_serves_until_its_files_change(demo, model, snapshot, tmp_path):
-    folder = shutil.copytree(snapshot, tmp_path / "encoder", ignore=shutil.ignore_patterns("model.onnx"))
+    folder = shutil.copytree(snapshot, tmp_path / "encoder", ignore=shutil.ignore_patterns("model_*"))
     saved = Classifier(f"embed:model={folder}").fit(*demo[0]).to_bytes()
     assert Classifier.load(saved).classify("refund me") == model.classify("refund me")
     with (folder / FILES[0]).open("ab") as file:

@@ -13,7 +13,7 @@ from ftcc_core import Description, LabelMatrix, Option, Options, OutsideFile, ho
 OPTIONS = [
     Option("model", str, "Xenova/all-MiniLM-L6-v2", "The encoder: a name on the Hugging Face Hub, or a folder."),
     Option("revision", str, "main", "The branch, tag or commit on the Hub."),
-    Option("file", str, None, "The ONNX file within the model. Unset, the 8-bit one if there is one."),
+    Option("file", str, None, "The ONNX file within the model. Unset, onnx/model.onnx or model.onnx."),
     Option("pooling", str, "mean", "How the tokens' vectors make the text's.", choices=("mean", "first")),
     Option("tokens", int, 128, "How many of a text's first tokens are read.", 8, 8192),
     Option("names", bool, True, "Whether class names that mean something count as examples."),

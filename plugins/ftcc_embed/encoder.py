@@ -17,6 +17,7 @@ from ftcc_embed.files import path_of
 # Far more than a token has, so cutting a huge text first changes nothing but the time.
 CHARACTERS_A_TOKEN = 16
 MOST_WORDS = 30_000
+BATCH_TOKENS, CHUNK_TEXTS = 256, 128
 PLAIN = str.maketrans(dict(TYPOGRAPHY))
 INPUT_TYPES = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
 
@@ -26,7 +27,7 @@ def open_encoder(options: Options, files: Sequence[OutsideFile]) -> "Encoder":
 
 
 class Encoder:
-    """Threads may share it. Texts go through it one at a time: an 8-bit graph picks its scales from the whole batch."""
+    """Threads may share it."""
 
     def __init__(self, model: str, files: tuple[OutsideFile, ...], pooling: str, tokens: int) -> None:
         graph, tokenizer = (path_of(model, file) for file in files)
@@ -40,7 +41,8 @@ class Encoder:
             self._inputs = {given.name: INPUT_TYPES[given.type] for given in self._session.get_inputs()}
             self._output = [self._session.get_outputs()[0].name]
             self._pooling, self._truncation = pooling, Truncation(tokens)
-            self.width = len(self._run(self._token_ids("a")))
+            self.width = self._run([self._token_ids("a")]).shape[1]
+            self._batch_tokens = BATCH_TOKENS if self._takes_batches() else 0
         except Exception as error:
             raise FtccError(f"Cannot use {model} as a sentence encoder: {error}") from error
         # A vector lasts as long as the scratch of some fit holds it. So all the models of one fit share the work.
@@ -52,37 +54,58 @@ class Encoder:
             text = unicodedata.normalize("NFC", text.translate(PLAIN)).encode("utf-8", "replace").decode()
         return self._tokenizer.encode(text, padding=None, truncation=self._truncation).ids
 
-    def _run(self, token_ids: list[int]) -> np.ndarray:
-        ids = np.array([token_ids])
+    def _run(self, batch: list[list[int]]) -> np.ndarray:
+        """The texts of a batch have the same number of tokens, so none is padded."""
+        ids = np.array(batch)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         feed = {name: known[name].astype(kind, copy=False) for name, kind in self._inputs.items()}
-        vector = self._session.run(self._output, feed)[0][0]
-        if vector.ndim == 2:  # Else the graph pools by itself.
-            vector = vector.mean(axis=0) if self._pooling == "mean" else vector[0]
-        return (vector / (np.sqrt((vector**2).sum()) or 1)).astype(np.float32)
+        vectors = self._session.run(self._output, feed)[0]
+        if vectors.ndim == 3:  # Else the graph pools by itself.
+            vectors = vectors.mean(axis=1) if self._pooling == "mean" else vectors[:, 0]
+        norms = np.sqrt((vectors**2).sum(axis=1, keepdims=True))
+        return (vectors / np.where(norms, norms, 1)).astype(np.float32)
 
-    def _vector(self, text: str) -> np.ndarray:
-        if (kept := self._kept.get(text)) is not None:
-            return kept
-        ids = self._token_ids(text)
-        try:
-            return self._run(ids) if ids else np.zeros(self.width, np.float32)
-        except Exception as error:
-            raise FtccError(f"The encoder failed on {len(ids)} tokens. Try a lower `tokens`. {error}") from error
+    def _takes_batches(self) -> bool:
+        """Whether a batch gives each text the very vector that it gets alone. In an 8-bit graph it does not."""
+        if isinstance(self._session.get_inputs()[0].shape[0], int):
+            return False
+        ids = self._token_ids("A short text, and its reverse.")
+        return np.array_equal(self._run([ids, ids[::-1]]), np.vstack([self._run([ids]), self._run([ids[::-1]])]))
+
+    def _vectors(self, texts: Sequence[str]) -> np.ndarray:
+        token_ids, vectors = list(map(self._token_ids, texts)), np.zeros((len(texts), self.width), np.float32)
+        lengths = np.array(list(map(len, token_ids)))
+        for length in np.unique(lengths[lengths > 0]).tolist():
+            rows, step = np.flatnonzero(lengths == length), max(self._batch_tokens // length, 1)
+            for batch in np.split(rows, range(step, len(rows), step)):
+                try:
+                    vectors[batch] = self._run([token_ids[row] for row in batch])
+                except Exception as error:
+                    raise FtccError(f"The encoder failed on {length} tokens. Try a lower `tokens`. {error}") from error
+        return vectors
+
+    def _known(self, texts: Sequence[str]) -> tuple[dict[str, np.ndarray], list[str]]:
+        """The vectors that some fit has kept, and the other texts, once each."""
+        known = {text: kept for text in texts if (kept := self._kept.get(text)) is not None}
+        return known, [text for text in dict.fromkeys(texts) if text not in known]
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        found = {text: self._vector(text) for text in dict.fromkeys(texts)}
-        return np.array([found[text] for text in texts], np.float32).reshape(len(texts), self.width)
+        known, new = self._known(texts)
+        known.update(zip(new, self._vectors(new), strict=True))
+        return np.array([known[text] for text in texts], np.float32).reshape(len(texts), self.width)
 
     def encode_and_keep(self, texts: Sequence[str], scratch: dict[str, Any], n_jobs: int) -> np.ndarray:
         """No text is encoded again while `scratch` lives."""
-        held = scratch.setdefault("vectors", {})
-        held.update({text: kept for text in texts if (kept := self._kept.get(text)) is not None})
-        if new := [text for text in dict.fromkeys(texts) if text not in held]:
+        (known, new), held = self._known(texts), scratch.setdefault("vectors", {})
+        held.update(known)
+        if new:
+            new.sort(key=len)  # So that a chunk has many texts of one length.
+            chunks = [new[start : start + CHUNK_TEXTS] for start in range(0, len(new), CHUNK_TEXTS)]
             with progress_task("Encoding texts", len(new)) as advance, ThreadPoolExecutor(n_jobs) as pool:
-                for text, vector in zip(new, pool.map(self._vector, new), strict=True):
-                    held[text] = self._kept[text] = vector
-                    advance(1)
+                for chunk, vectors in zip(chunks, pool.map(self._vectors, chunks), strict=True):
+                    for text, vector in zip(chunk, vectors, strict=True):
+                        held[text] = self._kept[text] = vector
+                    advance(len(chunk))
         return self.encode(texts)
 
     def words(self) -> list[str]:

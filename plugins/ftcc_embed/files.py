@@ -10,7 +10,8 @@ from pathlib import Path
 
 from ftcc_core import FtccError, Options, OutsideFile
 
-GRAPHS = ["onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx"]
+# Not the 8-bit files: their vectors differ from one kind of processor to another, so a model could not move.
+GRAPHS = ["onnx/model.onnx", "model.onnx"]
 TOKENIZER = "tokenizer.json"
 
 

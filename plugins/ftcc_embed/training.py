@@ -56,7 +56,7 @@ def _trust_in_names(names: np.ndarray, class_sums: np.ndarray) -> float:
 
 def _fit(features: np.ndarray, truth: np.ndarray, weights: np.ndarray, multi_label: bool) -> np.ndarray:
     """Coefficients as features × classes: one softmax, or a sigmoid for each class."""
-    ridge = 1 / (constants.COST * np.sqrt(truth.shape[1]))
+    ridge = 1 / (constants.COST * truth.shape[1])
     step = max(BLOCK_CELLS // truth.shape[1], 256)
 
     def loss_and_gradient(coefficients: np.ndarray) -> tuple[float, np.ndarray]:

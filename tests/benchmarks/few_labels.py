@@ -39,18 +39,20 @@ FIVE, TWENTY, ALL, MORE = TABLES
 
 @contextmanager
 def kept_vectors(folder):
-    path = folder / f"{EncoderPeer().member.files[0].sha256[:16]}.npz"
+    peer = EncoderPeer()
+    peer.warm_up()  # Opening the encoder tests it, which kept vectors must not answer.
+    path = folder / f"{peer.member.files[0].sha256[:16]}.npz"
     kept = {}
     if path.exists():
         with np.load(path) as saved:
             kept = dict(zip(map(bytes, saved["keys"]), saved["vectors"], strict=True))
     count, run = len(kept), Encoder._run
 
-    def run_once(encoder, ids):
-        key = hashlib.blake2b(np.array(ids, np.int32).tobytes(), digest_size=16).digest()
-        if key not in kept:
-            kept[key] = run(encoder, ids)
-        return kept[key]
+    def run_once(encoder, batch):
+        keys = [hashlib.blake2b(np.array(ids, np.int32).tobytes(), digest_size=16).digest() for ids in batch]
+        if new := {key: ids for key, ids in zip(keys, batch, strict=True) if key not in kept}:
+            kept.update(zip(new, run(encoder, list(new.values())), strict=True))
+        return np.array([kept[key] for key in keys])
 
     with mock.patch.object(Encoder, "_run", run_once):
         yield
