@@ -6,12 +6,10 @@ NEIGHBOUR_SHARE = 0.85
 # A text is taken to have no class if it and its neighbours are this novel, in standard deviations.
 MOST_NOVELTY = 0.75
 ROUNDS = 5
-# In each round, how much these count beside the guess: two class models, and the log of each class's share.
-WORD_MODEL_WEIGHT, VECTOR_MODEL_WEIGHT, SHARE_WEIGHT = 1.25, 1.25, 0.75
+# In each round, how much these count beside the guess: each class model, and the log of each class's share.
+MODEL_WEIGHT, SHARE_WEIGHT = 1.25, 0.75
 # The rounds count only if they beat the commonest class on held-out texts, by this many standard errors.
 PROOF = 1.5
-# A text with a sure guess counts as this much of a labelled text.
-GUESS_WEIGHT = 0.7
 
 # With more unlabelled texts than this, single words add too little for the time that they take.
 MOST_TEXTS_WITH_WORDS = 2000

@@ -26,7 +26,6 @@ class Structure(NamedTuple):
 def spread(graph: Sparse, values: np.ndarray, known: np.ndarray, used: np.ndarray) -> np.ndarray:
     """Label spreading: each row becomes a blend of itself and its neighbours. The `known` rows stay as they are."""
     mask, values = used[:, None].astype(np.float32), values.astype(np.float32)
-    graph = graph._replace(values=graph.values**3)  # Near neighbours count far more than distant ones.
     degrees = graph.times(mask)
     shares = np.float32(constants.NEIGHBOUR_SHARE) * ((degrees > 0) & ~known[:, None])
     own, scales = (1 - shares) * values, shares / np.where(degrees > 0, degrees, 1)
@@ -42,9 +41,9 @@ def clustered(structure: Structure, start: np.ndarray, known: np.ndarray, used: 
         counted = chances * used[:, None]
         # The classes' shares are learned as well, and are not assumed to be equal.
         scores = anchor + constants.SHARE_WEIGHT * np.log(counted.sum(axis=0) + TINY)
-        scores += constants.WORD_MODEL_WEIGHT * _standardised(_naive_bayes(structure.bags, counted), used)
+        scores += constants.MODEL_WEIGHT * _standardised(_naive_bayes(structure.bags, counted), used)
         if structure.vectors is not None:
-            scores += constants.VECTOR_MODEL_WEIGHT * _standardised(_discriminant(structure.vectors, counted), used)
+            scores += constants.MODEL_WEIGHT * _standardised(_discriminant(structure.vectors, counted), used)
         chances = np.where(known[:, None], start, softmax(scores))
     return chances
 

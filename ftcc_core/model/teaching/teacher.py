@@ -147,5 +147,5 @@ def _answers(ensemble: Ensemble, texts: Sequence[str], n_jobs: int) -> tuple[np.
 
 def _weighted(rows: np.ndarray, truth: np.ndarray, confidence: np.ndarray) -> Guesses:
     # Rounded, so that the last bits of the arithmetic do not reach the model.
-    weights = constants.GUESS_WEIGHT * confidence.astype(np.float64).round(2)
+    weights = confidence.astype(np.float64).round(2)
     return Guesses(rows[weights > 0], truth[weights > 0], weights[weights > 0])
