@@ -86,7 +86,7 @@ def _fit_vote(
         vote = fixed_vote(held.scores(table), held, counts, shares)
     if held.multi_label or voting == "majority" or not is_tested:  # Any class or member may then decide.
         return NO_CASCADE, vote
-    return fit_cascade(members, table, held, counts, vote)
+    return fit_cascade(members, table, held, vote.weights), vote
 
 
 def _contenders(held: HeldOut, member: int) -> HeldOut:

@@ -9,12 +9,13 @@ from ftcc_core.members.member import Member
 from ftcc_core.support.logistic import softmax
 from ftcc_core.voting import combining
 from ftcc_core.voting.held_out import HeldOut
-from ftcc_core.voting.weights import Vote, fixed_vote
 
 # The gaps and lengths to try. A length of 0 lists every class.
 SHORTLISTS = [(gap, length) for gap in (1.5, 2.0, 2.5, 3.5, 5.0, 7.0) for length in (0, 4)]
 # A cascade may cost this much accuracy.
 AFFORDABLE_LOSS = 0.002
+# So many more texts are taken to lie just beyond the gap, which keeps it wide where few are held out.
+PRIOR_TEXTS = 4
 
 
 class Cascade(NamedTuple):
@@ -36,14 +37,14 @@ NO_CASCADE = Cascade(-1, 0.0, 0)
 
 
 def fit_cascade(
-    members: Sequence[Member], table: np.ndarray, held: HeldOut, counts: np.ndarray, vote: Vote
-) -> tuple[Cascade, Vote]:
-    """The cheapest cascade that does about as well as `vote`, in which every member sees everything.
+    members: Sequence[Member], table: np.ndarray, held: HeldOut, weights: np.ndarray
+) -> Cascade:
+    """The cheapest cascade that does about as well as the whole vote, in which every member sees everything.
 
     Its loss of accuracy is the one that the whole vote's probabilities expect, which is far less noisy than a count.
     """
-    voters = np.flatnonzero(vote.weights).tolist()
-    first = min(voters, key=lambda m: members[m].cost(len(counts)))
+    voters = np.flatnonzero(weights).tolist()
+    first = min(voters, key=lambda m: members[m].cost(held.truth.shape[1]))
     later = [members[m] for m in voters if m != first]
 
     def cost(cascade: Cascade) -> float:
@@ -52,13 +53,12 @@ def fit_cascade(
         return len(in_doubt) * sum(member.cost(in_doubt.sum() / max(len(in_doubt), 1)) for member in later)
 
     def joined(scores: np.ndarray) -> np.ndarray:
-        return np.einsum("m,mtc->tc", vote.weights, scores)
+        return np.einsum("m,mtc->tc", weights, scores)
 
     chances = softmax(joined(held.scores(table)))
     for cascade in sorted((Cascade(first, *shortlist) for shortlist in SHORTLISTS), key=cost) if later else []:
-        scores = held.scores(table, cascade)
-        losses = chances.max(axis=1) - chances[np.arange(len(chances)), joined(scores).argmax(axis=1)]
-        # One more text, just beyond the gap, keeps the gap wide where few are held out.
-        if (held.weights * losses).sum() + np.exp(-cascade.gap) <= AFFORDABLE_LOSS * len(losses):
-            return cascade, fixed_vote(scores, held, counts, vote.weights)
-    return NO_CASCADE, vote
+        chosen = joined(held.scores(table, cascade)).argmax(axis=1)
+        losses = chances.max(axis=1) - chances[np.arange(len(chances)), chosen]
+        if (held.weights * losses).sum() + PRIOR_TEXTS * np.exp(-cascade.gap) <= AFFORDABLE_LOSS * len(losses):
+            return cascade
+    return NO_CASCADE

@@ -9,8 +9,6 @@ from ftcc_core.support.logistic import fit_logistic, sigmoid, softmax
 from ftcc_core.voting.constants import LEAST_SCALE
 from ftcc_core.voting.held_out import HeldOut
 
-# Learned weights start equal, and move as far as the held-out texts can justify.
-WEIGHT_RIDGE = 10.0
 # A member is worth its time if it lowers the Brier score by this much.
 WORTHWHILE_GAIN = 0.01
 
@@ -27,13 +25,15 @@ def _losses(scores: np.ndarray, held: HeldOut) -> np.ndarray:
     return held.weights * brier_scores(sigmoid(scores) if held.multi_label else softmax(scores), held.truth)
 
 
-def _fit(scores: np.ndarray, held: HeldOut, counts: np.ndarray, prior: np.ndarray, strength: float) -> Vote:
-    count, ridge, lower = len(scores), np.full(len(scores), strength), prior * LEAST_SCALE
+def _fit(scores: np.ndarray, held: HeldOut, counts: np.ndarray) -> Vote:
+    """The weights start equal, and move as far as the held-out texts can justify."""
+    count, prior = len(scores), np.full(len(scores), 1 / len(scores))
+    lower = prior * LEAST_SCALE
     if held.multi_label:
         frequency = np.broadcast_to(np.log(counts / counts.sum()), held.truth.shape)
         scores = np.concatenate([scores, [np.ones(held.truth.shape), frequency]])
-        prior, ridge, lower = np.r_[prior, 0, 0], np.r_[ridge, 1, 1], np.r_[lower, -np.inf, -np.inf]
-    fitted = fit_logistic(scores, held.truth, not held.multi_label, prior, ridge, lower, held.weights)
+        prior, lower = np.r_[prior, 0, 0], np.r_[lower, -np.inf, -np.inf]
+    fitted = fit_logistic(scores, held.truth, not held.multi_label, prior, np.ones(len(prior)), lower, held.weights)
     losses = _losses(np.einsum("m,mtc->tc", fitted, scores), held)
     return Vote(fitted[:count], fitted[count:].tolist() or [0.0, 0.0], losses)
 
@@ -41,7 +41,7 @@ def _fit(scores: np.ndarray, held: HeldOut, counts: np.ndarray, prior: np.ndarra
 def fixed_vote(scores: np.ndarray, held: HeldOut, counts: np.ndarray, shares: np.ndarray) -> Vote:
     """Fits only the common factor of the `shares`. `scores` are log-odds, members × texts × classes."""
     shares = shares / shares.sum()
-    vote = _fit(np.einsum("m,mtc->tc", shares, scores)[None], held, counts, np.ones(1), 1.0)
+    vote = _fit(np.einsum("m,mtc->tc", shares, scores)[None], held, counts)
     return vote._replace(weights=vote.weights * shares)
 
 
@@ -50,18 +50,17 @@ def _is_proven(gain: Gain) -> bool:
 
 
 def learned_vote(scores: np.ndarray, held: HeldOut, counts: np.ndarray, costs: np.ndarray) -> Vote:
-    """Backward elimination, slowest first: a member stays if it lowers the Brier score by a standard error.
+    """Backward elimination, slowest first: a member stays while a worthwhile gain cannot be ruled out.
 
-    Few held-out texts can show no gain. So it also stays while a worthwhile gain cannot be ruled out, unless it is
-    proven worse than the best member and no better than a constant guess.
+    Few held-out texts rule out little. So it also goes if it is proven worse than the best member, and no better than a
+    constant guess.
     """
     alone = np.array([_losses(own, held) for own in scores])
     means, shares = alone.mean(axis=1), np.average(held.truth, axis=0, weights=held.weights)
     constant = held.weights * brier_scores(np.broadcast_to(shares, held.truth.shape), held.truth)
 
     def fitted(kept: np.ndarray) -> Vote:
-        prior = np.full(kept.sum(), 1 / kept.sum())
-        vote, weights = _fit(scores[kept], held, counts, prior, WEIGHT_RIDGE), np.zeros(len(kept))
+        vote, weights = _fit(scores[kept], held, counts), np.zeros(len(kept))
         weights[kept] = vote.weights
         return vote._replace(weights=weights)
 
@@ -75,8 +74,6 @@ def learned_vote(scores: np.ndarray, held: HeldOut, counts: np.ndarray, costs: n
         if others.any():
             without = fitted(others)
             gain = Gain.of(without.losses - vote.losses)
-            is_best = means[member] < means[others].min() and gain.mean > 0
             may_help = gain.mean + 2 * gain.error > WORTHWHILE_GAIN
-            stays = is_best or ((gain.mean > gain.error or may_help) and not is_useless(member))
-            vote = vote if stays else without
+            vote = vote if may_help and not is_useless(member) else without
     return vote

@@ -14,6 +14,6 @@ PROOF = 1.5
 # With more unlabelled texts than this, single words add too little for the time that they take.
 MOST_TEXTS_WITH_WORDS = 2000
 # A word is an example of at most this many classes, and on average counts as this much of a labelled text.
-CLASSES_A_WORD, WORD_WEIGHT = 3, 0.015
+CLASSES_A_WORD, WORD_WEIGHT = 3, 0.025
 # The commonest words mean little within a text. A word of this rank counts half.
 HALF_WEIGHT_RANK = 100

@@ -114,7 +114,7 @@ class Teacher:
         graph, start = self._structure.graph, pool.known_classes(labelled)
         known = start.sum(axis=1) > 0
         used, novelties = known.copy(), np.zeros((len(known), 1))
-        used[rows], novelties[rows, 0], start[np.ix_(rows, classes)] = is_apart, novelty.clip(-3, 3), probabilities
+        used[rows], novelties[rows, 0], start[np.ix_(rows, classes)] = is_apart, novelty, probabilities
         # One text's novelty is noisy, but texts of no class lie together.
         used[rows] &= spread(graph, novelties, known, used)[rows, 0] < constants.MOST_NOVELTY
         start = spread(graph, start, known, used)
