@@ -1,11 +1,15 @@
 """Runs a pretrained ONNX encoder: a text in, a unit vector out."""
 
+import os
 import unicodedata
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
+
+# Else onnxruntime makes a device identifier and reports to Microsoft, before `disable_telemetry_events` can be called.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import numpy as np
 import onnxruntime

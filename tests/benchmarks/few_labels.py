@@ -35,6 +35,14 @@ TABLES = {
     f"Five labels a class, then {SUGGESTED} more": ["Random", "Suggested"],
 }
 FIVE, TWENTY, ALL, MORE = TABLES
+# What each model is to beat.
+RIVALS = {
+    "phrase + embed": "encoder",
+    "Taught, no texts": "phrase",
+    "Self-trained": "phrase",
+    "Taught": "encoder",
+    "Suggested": "Random",
+}
 
 
 @contextmanager
@@ -107,14 +115,14 @@ def models_of(table, train, seed):
 
 
 def figures(model, test):
-    """Accuracy, and the calibration error of the confidence."""
+    """Which answers are right, and the calibration error of the confidence."""
     if isinstance(model, Classifier):
         answers = model.decide(test.texts)
         labels, confidence = answers.labels, answers.confidence
     else:
         labels, confidence = model.predict(test.texts), model.top_probability(test.texts)
     right = np.array(labels) == np.array(test.labels)
-    return right.mean(), calibration_error(reliability(confidence, right))
+    return right, calibration_error(reliability(confidence, right))
 
 
 def seconds_a_text(model, texts):
@@ -131,11 +139,23 @@ def speeds(models, test):
     return [peer / ensemble, peer / min(seconds_a_text(models[FIVE][-1], test.texts) for _ in range(3))]
 
 
-def table_of(header, rows):
-    """`rows` are models × (accuracy, calibration error) for each set."""
-    means = np.mean(list(rows.values()), axis=0)
-    lines = [[name, *map(share, row[:, 0])] for name, row in rows.items()]
-    lines += [["**Mean**", *map(share, means[:, 0])], ["Mean calibration error", *map(share, means[:, 1])]]
+def lead(header, rights, model):
+    """The mean lead over the model's rival, with a standard error that counts both the draws and the test texts."""
+    if model not in RIVALS:
+        return ""
+    leads = [right[:, header.index(model)] - right[:, header.index(RIVALS[model])] for right in rights.values()]
+    means = [own.mean(axis=axis) for own in leads for axis in (0, 1)]
+    error = np.sqrt(sum(mean.var(ddof=1) / len(mean) for mean in means if len(mean) > 1)) / len(leads)
+    return f"{100 * np.mean([own.mean() for own in leads]):+.1f} ± {100 * error:.1f} on {RIVALS[model]}"
+
+
+def table_of(header, rights, errors):
+    """For each set, `rights` are draws × models × texts, and `errors` each model's calibration error."""
+    accuracies = {name: right.mean(axis=(0, 2)) for name, right in rights.items()}
+    lines = [[name, *map(share, row)] for name, row in accuracies.items()]
+    lines.append(["**Mean**", *map(share, np.mean(list(accuracies.values()), axis=0))])
+    lines.append(["Lead in points", *(lead(header, rights, model) for model in header)])
+    lines.append(["Mean calibration error", *map(share, np.mean(errors, axis=0))])
     return markdown_table(["Set", *header], lines)
 
 
@@ -148,7 +168,7 @@ def main():
     given = arguments.parse_args()
     warnings.simplefilter("ignore", FtccWarning)
 
-    found, times = defaultdict(dict), {}
+    rights, errors, times = defaultdict(dict), defaultdict(list), {}
     for name in given.sets:
         train, test, models = sample(name, "train"), sample(name, "test"), {}
         with kept_vectors(given.cache):
@@ -157,8 +177,9 @@ def main():
                 for seed in range(1 if table == ALL else given.draws):
                     models[table] = models_of(table, train, seed)
                     draws.append([figures(model, test) for model in models[table]])
-                found[table][name] = row = np.mean(draws, axis=0)
-                log(f"{name:16} {table:36} {' '.join(map(share, row[:, 0]))}")
+                rights[table][name] = right = np.array([[own for own, _ in draw] for draw in draws], np.int8)
+                errors[table].append(np.mean([[error for _, error in draw] for draw in draws], axis=0))
+                log(f"{name:16} {table:36} {' '.join(map(share, right.mean(axis=(0, 2))))}")
         if {FIVE, ALL} <= models.keys():
             times[name] = speeds(models, test)
             log(f"{name:16} times as fast: {times[name][0]:.1f} and {times[name][1]:,.0f}")
@@ -166,10 +187,11 @@ def main():
     parts = [
         f"Accuracy on the test halves, over {counted(given.draws, 'draw')} where labels are few. Sets other than "
         f"{' and '.join(WHOLE_SETS)} are cut to {MOST['train']:,} and {MOST['test']:,} texts. The unlabelled texts are "
-        "the rest of the training sample. `encoder` is the default encoder under a logistic regression."
+        "the rest of the training sample. `encoder` is the default encoder under a logistic regression. "
+        "A lead's standard error counts the draws and the test texts."
     ]
-    for table, rows in found.items():
-        parts += [f"### {table}", table_of(TABLES[table], rows)]
+    for table in rights:
+        parts += [f"### {table}", table_of(TABLES[table], rights[table], errors[table])]
     if times:
         columns = list(zip(*times.values(), strict=True))
         times["**Geometric mean**"] = map(geometric_mean, columns)
