@@ -12,7 +12,7 @@ from ftcc_core.support.logistic import fit_logistic
 from ftcc_core.voting import decision, novelty
 from ftcc_core.voting.cascade import NO_CASCADE, Cascade, fit_cascade
 from ftcc_core.voting.confidence import UNCALIBRATED, Measured, fit_calibration
-from ftcc_core.voting.constants import FEWEST_FOR_TAILS, LEAST_SCALE, OUTER_SHARE
+from ftcc_core.voting.constants import LEAST_SCALE, OUTER_SHARE
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.rule import Rule
 from ftcc_core.voting.scale import BIAS, CEILING, FLOOR, REFERENCE, ROW_LENGTH, WEIGHT, log_odds
@@ -56,7 +56,7 @@ def fit_rule(
         calibration=UNCALIBRATED,
         confidence_offsets=[0.0] * len(counts),
     )
-    if not held.multi_label and tested >= FEWEST_FOR_TAILS:
+    if tested and not held.multi_label:
         rule = _fit_tails(rule, sample)
     measured = Measured(rule.probabilities(sizes, corpus.held_texts), lengths, rule.signs(sizes, lengths))
     if held.multi_label:

@@ -4,7 +4,6 @@
 LEAST_SCALE = 1e-3
 # Sizes and lengths are clamped where only this share of the held-out texts lie beyond: others were not calibrated.
 OUTER_SHARE = 0.02
-FEWEST_FOR_TAILS = 100
 
 # In the novelty score, a standard deviation of compression counts this much beside one of evidence.
 COMPRESSION_WEIGHT = 0.1

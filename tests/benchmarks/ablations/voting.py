@@ -9,7 +9,7 @@ def constants(**values):
 
 
 ABLATIONS = {
-    "heavy tails": constants(FEWEST_FOR_TAILS=10**9),
+    "heavy tails": {"ftcc_core.voting.calibration._fit_tails": lambda rule, held: rule},
     "Platt scaling": constants(CONFIDENCE_RIDGE=1e9),
     "novelty in the rank": constants(NOVELTY_WEIGHT=0.0),
     "compression in the novelty": constants(COMPRESSION_WEIGHT=0.0),
