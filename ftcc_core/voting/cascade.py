@@ -36,9 +36,7 @@ class Cascade(NamedTuple):
 NO_CASCADE = Cascade(-1, 0.0, 0)
 
 
-def fit_cascade(
-    members: Sequence[Member], table: np.ndarray, held: HeldOut, weights: np.ndarray
-) -> Cascade:
+def fit_cascade(members: Sequence[Member], table: np.ndarray, held: HeldOut, weights: np.ndarray) -> Cascade:
     """The cheapest cascade that does about as well as the whole vote, in which every member sees everything.
 
     Its loss of accuracy is the one that the whole vote's probabilities expect, which is far less noisy than a count.
