@@ -33,6 +33,19 @@ def test_unusual_words_are_drift_in_a_tenth_of_the_texts_though_the_class_is_cle
     assert found.odd_wording.now > 0.1 and any("unusual words" in reason for reason in found.reasons)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_quiet_on_a_few_fixed_messages(seed):
+    stock, draw = list(zip(*make_texts(2, seed), strict=True)), random.Random(seed)
+    model = Classifier().fit(*zip(*draw.choices(stock, k=3000), strict=True))
+    assert drift(model, [text for text, _ in draw.choices(stock, k=1000)]).reasons == []
+
+
+def test_new_texts_compress_as_the_held_out_ones_did(shared):
+    texts, labels = shared("r52", "train")
+    model = Classifier().fit(texts[:4000], labels[:4000])
+    assert abs(np.median(model.ensemble_.signs(texts[4000:], 1).excess)) < 0.4
+
+
 def test_a_shift_in_classes(model):
     found = drift(model, LATER[::3])
     assert "mix of classes" in found.reasons[-1]

@@ -11,5 +11,7 @@ TEMPLATE_WORDS = 4
 FOLDS = 5
 # Further folds are held out until there are this many texts.
 FEWEST_HELD_OUT, MOST_HELD_OUT = 200, 2000
+# A long thread must not be most of what is measured, but replies must be there about as often as they come.
+HELD_A_GROUP = 4
 # From this share of rows that repeat another, repeats are held out and measured too.
 MANY_REPEATS = 0.1

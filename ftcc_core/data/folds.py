@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ftcc_core.data.constants import FEWEST_HELD_OUT, FOLDS, MANY_REPEATS, MOST_HELD_OUT
+from ftcc_core.data.constants import FEWEST_HELD_OUT, FOLDS, HELD_A_GROUP, MANY_REPEATS, MOST_HELD_OUT
 from ftcc_core.data.groups import count_earlier
 from ftcc_core.data.shingles import scrambled
 
@@ -54,11 +54,11 @@ def _shuffled(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
 
 
 def _new_texts(corpus: "Corpus", rows: np.ndarray, most: int) -> np.ndarray:
-    """Of `rows`, one for each template. A long thread gives only the mean group's number, or its share of `most`."""
+    """Of `rows`, one for each template, and a few of a group: more where all groups are large, within `most`."""
     rows = _shuffled(corpus, rows)
     rows = rows[count_earlier(corpus.grouping.templates[rows]) == 0]
     places = count_earlier(corpus.groups[rows])
-    return rows[places * (places == 0).sum() < min(len(rows), most)]
+    return rows[(places < HELD_A_GROUP) | (places * (places == 0).sum() < min(len(rows), most))]
 
 
 def _offered_repeats(corpus: "Corpus") -> list[np.ndarray]:

@@ -28,6 +28,9 @@ OVERLAP_ERROR, OVERLAP_MISTAKES = 0.2, 5
 
 # Drift: the tail of the reference that is watched, and the chance that any test raises an alarm with no cause.
 TAIL, FALSE_ALARMS = 0.05, 0.05
+# The final model measures each text a little differently from the one that held texts out, and all copies of a stock
+# message move together. So they count only this far into a tail: in standard deviations, or in confidence.
+STOCK_SLACK = 0.5
 # Later samples of one source often differ by more than noise. So these shares of the texts, at the least, must be of
 # another kind, must have become unsure, or must have moved to other classes.
 LEAST_FOREIGN, LEAST_UNSURE, LEAST_CLASS_SHIFT = 0.03, 0.1, 0.3

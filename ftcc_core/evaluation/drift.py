@@ -16,19 +16,27 @@ import numpy as np
 from ftcc_core.data.groups import group_texts
 from ftcc_core.data.inputs import as_texts
 from ftcc_core.errors import DataError, ModelError
-from ftcc_core.evaluation.constants import FALSE_ALARMS, LEAST_CLASS_SHIFT, LEAST_FOREIGN, LEAST_UNSURE, TAIL
+from ftcc_core.evaluation.constants import (
+    FALSE_ALARMS,
+    LEAST_CLASS_SHIFT,
+    LEAST_FOREIGN,
+    LEAST_UNSURE,
+    STOCK_SLACK,
+    TAIL,
+)
 from ftcc_core.evaluation.metrics import share_interval, wilson_interval
 from ftcc_core.evaluation.phrases import TellingPhrase, telling_phrases
-from ftcc_core.evaluation.sampling import without_stock_messages
-from ftcc_core.model.held_answers import QUANTILES, USUAL_LENGTHS
+from ftcc_core.evaluation.sampling import is_stock, without_stock_messages
+from ftcc_core.model.held_answers import QUANTILES, USUAL_LENGTHS, oddness
 from ftcc_core.support.threads import core_count
 
 if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
 
+# A model's quantiles are rounded.
 ROUNDING = 1e-3
 CANDIDATES_A_PHRASE = 3
-# Novelty, compression, confidence, length and the classes share one rate of false alarms.
+# Novelty, oddness, confidence, length and the classes share one rate of false alarms.
 TESTS = 5
 CRITICAL_VALUE = NormalDist().inv_cdf(1 - FALSE_ALARMS / TESTS)
 
@@ -80,11 +88,11 @@ class Drift:
 
 
 class _Sample(NamedTuple):
-    """What a model makes of some texts. Novelty, excess size and confidence are values at `QUANTILES`."""
+    """What a model makes of some texts. Novelty, oddness and confidence are values at `QUANTILES`."""
 
     size: float
     novelty: np.ndarray
-    excess: np.ndarray
+    oddness: np.ndarray
     confidence: np.ndarray
     lengths: Sequence[float]
     """The shortest and the longest that are usual."""
@@ -96,17 +104,18 @@ class _Measured(NamedTuple):
 
     summary: _Sample
     novelty: np.ndarray
-    excess: np.ndarray
+    oddness: np.ndarray
     confidence: np.ndarray
     answers: list[Any]
     units: np.ndarray
+    is_stock: np.ndarray
 
 
 def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | None = None, top: int = 10) -> Drift:
     """Sets `texts` beside those that were held out in training, or beside `reference`: texts that the model fits."""
     texts = as_texts(texts)
     usual = _held_out(model) if reference is None else _measured(model, as_texts(reference)).summary
-    now, novelty, excess, confidence, answers, units = _measured(model, texts)
+    now, novelty, odd, confidence, answers, units, stock = _measured(model, texts)
     lengths = np.array([*map(len, texts)])
     reasons = []
 
@@ -116,13 +125,15 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
             reasons.append(f"{share.now:.0%} of the {what}, where {tail:.0%} is usual.")
         return share
 
-    # As time brings new names, all texts of a source compress a little worse. Only those that stand out then count.
-    excess = excess - np.clip(_median(now.excess) - _median(usual.excess), 0, _reach(usual.excess))
-    strangeness = _standardised(novelty, usual.novelty), _standardised(excess, usual.excess)
+    def depth(values: np.ndarray, quantiles: np.ndarray, side: int) -> np.ndarray:
+        """0 at the reference's median, and 1 where its upper or lower tail begins."""
+        median, edge = np.interp([0.5, 0.5 + side * (0.5 - TAIL)], QUANTILES, quantiles)
+        return side * (values - median) / (abs(edge - median) + STOCK_SLACK * stock + ROUNDING)
+
+    strangeness = depth(novelty, usual.novelty, 1), depth(odd, usual.oddness, 1)
     unfamiliar = watch("texts are unfamiliar", strangeness[0] > 1)
     odd_wording = watch("texts have unusual words", strangeness[1] > 1)
-    is_unsure = confidence < _quantile(usual.confidence, TAIL, -1)
-    unsure = watch("answers have a low confidence", is_unsure, least=LEAST_UNSURE)
+    unsure = watch("answers have a low confidence", depth(confidence, usual.confidence, -1) > 1, least=LEAST_UNSURE)
     is_odd = (lengths < usual.lengths[0]) | (lengths > usual.lengths[1])
     odd_length = watch("texts are unusually short or long", is_odd, 2 * USUAL_LENGTHS[0])
     shift, noise, has_shifted = _class_shift(now, usual)
@@ -153,17 +164,17 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
 def _held_out(model: "Classifier") -> _Sample:
     info = model.info()
     held_out = info["held_out"] or {}
-    if not held_out.get("excess"):
+    if not held_out.get("oddness"):
         raise ModelError(
             "The model has no record of what its held-out texts were like. Give --reference: texts that it fits "
             "and was not trained on. Or train it again."
         )
-    novelty, excess, confidence = (np.array(held_out[name]) for name in ("novelty", "excess", "confidence"))
+    novelty, odd, confidence = (np.array(held_out[name]) for name in ("novelty", "oddness", "confidence"))
     shares = np.array(held_out["answers"])
     if len(shares) < len(model.classes_):  # Trained on a 0/1 matrix, whose empty columns are never the answer.
         shares = np.bincount([each["label"] for each in info["classes"]], shares, len(model.classes_))
     count = held_out["texts"] + (held_out["repeats"] or {"texts": 0})["texts"]
-    return _Sample(count, novelty, excess, confidence, held_out["length"], shares / shares.sum())
+    return _Sample(count, novelty, odd, confidence, held_out["length"], shares / shares.sum())
 
 
 def _measured(model: "Classifier", texts: Sequence[str]) -> _Measured:
@@ -174,32 +185,15 @@ def _measured(model: "Classifier", texts: Sequence[str]) -> _Measured:
     counts = Counter([top[0][0] for top in answers.top] if answers.top else answers.labels)
     shares = np.array([counts[label] for label in model.classes_.tolist()]) / len(texts)
     # A flood of one message is drift, though one long thread is not.
-    units = without_stock_messages(group_texts(texts))
+    grouping = group_texts(texts)
+    units = without_stock_messages(grouping)
     independent = len(texts) ** 2 / float((np.bincount(units) ** 2).sum())
     lengths = np.quantile([*map(len, texts)], USUAL_LENGTHS).tolist()
-    novelty, excess, confidence = np.quantile([signs.novelty, signs.excess, answers.confidence], QUANTILES, axis=1).T
-    sample = _Sample(independent, novelty, excess, confidence, lengths, shares)
-    return _Measured(sample, signs.novelty, signs.excess, answers.confidence, answers.labels, units)
-
-
-def _quantile(values: np.ndarray, level: float, outwards: int) -> float:
-    """A model's quantiles are rounded. Moved outwards, one still holds the many texts that may tie with it."""
-    value = float(np.interp(level, QUANTILES, values))
-    return value + outwards * ROUNDING * abs(value)
-
-
-def _median(quantiles: np.ndarray) -> float:
-    return _quantile(quantiles, 0.5, 0)
-
-
-def _reach(quantiles: np.ndarray) -> float:
-    """From the median to the tail."""
-    return max(_quantile(quantiles, 1 - TAIL, 1) - _median(quantiles), ROUNDING)
-
-
-def _standardised(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
-    """0 at the median, and 1 where the tail begins."""
-    return (values - _median(quantiles)) / _reach(quantiles)
+    novelty, odd, confidence = np.quantile([signs.novelty, oddness(signs), answers.confidence], QUANTILES, axis=1).T
+    sample = _Sample(independent, novelty, odd, confidence, lengths, shares)
+    return _Measured(
+        sample, signs.novelty, oddness(signs), answers.confidence, answers.labels, units, is_stock(grouping)
+    )
 
 
 def _beyond_noise(share: Share, marked: np.ndarray, units: np.ndarray, usual_size: float) -> bool:

@@ -14,11 +14,16 @@ if TYPE_CHECKING:
     from ftcc_core.classifier import Classifier
 
 
+def is_stock(grouping: Grouping) -> np.ndarray:
+    """Which rows are of a message that recurs throughout, such as a fixed log line."""
+    least = max(constants.STOCK_ROWS, constants.STOCK_SHARE * len(grouping.groups))
+    return (np.bincount(grouping.templates) >= least)[grouping.templates]
+
+
 def without_stock_messages(grouping: Grouping) -> np.ndarray:
-    """The groups, with each row of a stock message, such as a fixed log line, in a group of its own."""
+    """The groups, with each row of a stock message in a group of its own."""
     rows = np.arange(len(grouping.groups))
-    is_stock = np.bincount(grouping.templates) >= max(constants.STOCK_ROWS, constants.STOCK_SHARE * len(rows))
-    return first_rows(np.where(is_stock[grouping.templates], rows + len(rows), grouping.groups))
+    return first_rows(np.where(is_stock(grouping), rows + len(rows), grouping.groups))
 
 
 def sampling_units(model: "Classifier", texts: Sequence[str], given: Iterable[Any] | None = None) -> np.ndarray:

@@ -15,6 +15,8 @@ from ftcc_core.members.spec import MemberSpec
 from ftcc_core.plugin.hookspec import Phrases
 from ftcc_core.support import progress
 
+PROBE_TEXTS = 100
+
 
 def _dictionary(
     spec: MemberSpec, corpus: Corpus, rows: np.ndarray, held: np.ndarray, max_bytes: int | None, n_jobs: int
@@ -41,16 +43,27 @@ class JointMember(Member):
 
     @classmethod
     def train(cls, spec: MemberSpec, corpus: Corpus, max_bytes: int | None, n_jobs: int) -> tuple[Self, np.ndarray]:
-        sizes = []
+        sizes, probes = [], []
         with progress.task(f"Training {spec.text}", len(corpus.folds) + 1) as advance:
             for rows, held, _ in corpus.folds:
                 dictionary = _dictionary(
                     spec, corpus, rows, held if corpus.has_held_out else held[:0], max_bytes, n_jobs
                 )
-                texts = [corpus.texts[row] for row in held.tolist()]
-                sizes.append(cls(spec, corpus.labels.classes, [dictionary], {}).sizes(texts).copy())
+                member = cls(spec, corpus.labels.classes, [dictionary], {})
+                sizes.append(member.sizes([corpus.texts[row] for row in held.tolist()]).copy())
+                probe = [corpus.texts[row] for row in rows[:: len(rows) // PROBE_TEXTS + 1].tolist()]
+                probes.append((probe, member._code_length(probe)))
                 advance(1)
-            return cls.train_once(spec, corpus, max_bytes, n_jobs), np.concatenate(sizes)
+            whole = cls.train_once(spec, corpus, max_bytes, n_jobs)
+        # Each training has an overhead of its own for every symbol. Texts that both were trained on show the change,
+        # which would otherwise make all new texts look unusual. The gaps between classes stay as they are.
+        for own, (probe, before) in zip(sizes, probes, strict=True):
+            own += (whole._code_length(probe) / before - 1) * own.min(axis=1, keepdims=True)
+        return whole, np.concatenate(sizes)
+
+    def _code_length(self, texts: Sequence[str]) -> float:
+        """Of all the texts together. It is 1 where the sizes are scores, and no code's lengths."""
+        return max(float(self.sizes(texts).mean(axis=1).sum()), 1) if self.spec.plugin.has("compress") else 1
 
     @classmethod
     def train_once(cls, spec: MemberSpec, corpus: Corpus, max_bytes: int | None, n_jobs: int) -> Self:

@@ -15,6 +15,11 @@ USUAL_LENGTHS = (0.01, 0.99)
 """The quantiles between which a length is usual."""
 
 
+def oddness(signs: Signs) -> np.ndarray:
+    """Novelty with compression counted in full. With few classes, a foreign text's evidence alone says little."""
+    return signs.novelty + signs.excess
+
+
 class HeldAnswers(NamedTuple):
     corpus: Corpus
     best: np.ndarray
@@ -55,7 +60,7 @@ class HeldAnswers(NamedTuple):
             return [float(f"{value:.4g}") for value in np.quantile(values[mixed], QUANTILES)]
 
         repeats = {**figures(is_repeat), "share": round(self.corpus.repeat_share, 4)} if is_repeat.any() else None
-        measures = {"confidence": self.confidence, "novelty": self.signs.novelty, "excess": self.signs.excess}
+        measures = {"confidence": self.confidence, "novelty": self.signs.novelty, "oddness": oddness(self.signs)}
         spread = {name: quantiles(values) for name, values in measures.items()}
         answers = (np.bincount(self.best[mixed], minlength=len(self.corpus.names)) / len(mixed)).round(4).tolist()
         lengths = np.array([*map(len, self.corpus.held_texts)])[mixed]

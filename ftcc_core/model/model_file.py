@@ -96,7 +96,7 @@ def _held_out_from(state: dict[str, Any], classes: int) -> dict[str, Any]:
         return None if values is None else [float(value) for value, _ in zip(values, range(count), strict=True)]
 
     repeats = {**figures(state["repeats"]), "share": float(state["repeats"]["share"])} if state["repeats"] else None
-    spread = {name: numbers(name, len(QUANTILES)) for name in ("confidence", "novelty", "excess")}
+    spread = {name: numbers(name, len(QUANTILES)) for name in ("confidence", "novelty", "oddness")}
     spread["length"] = numbers("length", 2)
     return {**figures(state), "repeats": repeats, "answers": numbers("answers", classes), **spread}
 
