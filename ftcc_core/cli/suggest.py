@@ -56,5 +56,5 @@ def suggest(
     write_rows(output, data, [pick.row for pick in picks], added, bom)
     place, column = f" to {output}" if output else "", (present or names)[0]
     say(f"Wrote {counted(len(picks), 'row')}{place}, the most useful first. Fill in the column {column!r}.")
-    if model.ensemble_.taught:
+    if (taught := model.ensemble_.taught) and taught["unlabelled"]:
         say("This model was taught, which hides its doubts. One trained on the labels alone makes better picks.")
