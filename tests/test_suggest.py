@@ -20,6 +20,7 @@ def model():
 def ftcc(*arguments):
     result = CliRunner().invoke(build_app(), list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
+    return result.output
 
 
 def test_it_picks_unsure_texts_of_every_kind(model):
@@ -54,6 +55,14 @@ def test_a_model_that_abstains_or_gives_several_labels_still_guesses():
     assert all(pick.suggested for pick in suggest(Classifier(min_confidence=1.0).fit(texts, labels), texts, 5))
     several = Classifier().fit(texts, [[label] for label in labels])
     assert np.all([isinstance(pick.suggested, list) for pick in suggest(several, texts, 5)])
+
+
+def test_it_says_when_a_taught_model_picks(model, tmp_path):
+    texts = make_texts(30, 1)[0]
+    (tmp_path / "pool.txt").write_text("\n".join(texts), encoding="utf-8")
+    for chooser, is_taught in ((model, False), (Classifier().fit(*make_texts(5), unlabelled=texts), True)):
+        chooser.save(tmp_path / "model.ftcc")
+        assert ("was taught" in ftcc("suggest", tmp_path / "model.ftcc", tmp_path / "pool.txt", "-n", 2)) == is_taught
 
 
 def test_train_takes_the_file_back_once_it_is_filled_in(tmp_path):

@@ -50,10 +50,10 @@ def _is_proven(gain: Gain) -> bool:
 
 
 def learned_vote(scores: np.ndarray, held: HeldOut, counts: np.ndarray, costs: np.ndarray) -> Vote:
-    """Backward elimination, slowest first: a member stays while a worthwhile gain cannot be ruled out.
+    """Backward elimination, slowest first: a member stays if it lowers the Brier score by a standard error.
 
-    Few held-out texts rule out little. So it also goes if it is proven worse than the best member, and no better than a
-    constant guess.
+    Few held-out texts can show no gain. So it also stays while a worthwhile gain cannot be ruled out. Either way it
+    goes if it is proven worse than the best member, and no better than a constant guess.
     """
     alone = np.array([_losses(own, held) for own in scores])
     means, shares = alone.mean(axis=1), np.average(held.truth, axis=0, weights=held.weights)
@@ -74,6 +74,6 @@ def learned_vote(scores: np.ndarray, held: HeldOut, counts: np.ndarray, costs: n
         if others.any():
             without = fitted(others)
             gain = Gain.of(without.losses - vote.losses)
-            may_help = gain.mean + 2 * gain.error > WORTHWHILE_GAIN
+            may_help = gain.mean > gain.error or gain.mean + 2 * gain.error > WORTHWHILE_GAIN
             vote = vote if may_help and not is_useless(member) else without
     return vote
