@@ -63,6 +63,13 @@ def test_a_shared_signature_joins_nothing():
     assert found["texts"] >= 200 and found["accuracy"] > 0.95 and found["repeats"] is None
 
 
+def test_a_long_signature_does_not_join_a_small_corpus():
+    texts, labels = unlearnable(24)
+    (signature,), _ = unlearnable(1, "qrstuvwxyz")
+    signed = [f"{text[:17]}\n{signature}\n{signature[::-1]}" for text in texts]
+    assert held_out(Classifier().fit(signed, labels))["texts"] == 24
+
+
 def test_given_groups_are_held_out_together():
     texts, labels = unlearnable(300)
     reworded = [*texts, *(" ".join(reversed(text.split())) for text in texts)]

@@ -53,7 +53,8 @@ CASES = {
     "The same texts": (made_up, 5000),
     "The same, two labels a text": (made_up, 10, 2),
     "The same, two labels of many": (made_up, 500, 2),
-    "Made up, at the limit": (made_up, 20_000, 1, 40_000),
+    "Made up, more texts": (made_up, 10, 1, 40_000),
+    "The same, at the limit": (made_up, 20_000, 1, 40_000),
 }
 
 

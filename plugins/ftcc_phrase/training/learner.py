@@ -38,7 +38,7 @@ class Learner:
         self._solver: Solver | None = None
 
     def learn(self, rows: np.ndarray, held: np.ndarray) -> Learned:
-        tested = search.HeldOut(self._texts.examples(np.setdiff1d(held, rows)))
+        tested = search.HeldOut(self._texts.examples(held[np.isin(held, rows, invert=True)]))
         if len(rows) < len(self.features.prints):  # A trial starts afresh, or its held-out texts would leak in.
             self._solver = None
         learned = self._trial(rows, tested) if len(tested.texts) else self._last(rows)

@@ -53,7 +53,8 @@ class Room(NamedTuple):
 
     features: np.ndarray
     amounts: np.ndarray
-    owners: np.ndarray
+    firsts: np.ndarray
+    lengths: np.ndarray
     sums: np.ndarray
     scores: np.ndarray
     steps: np.ndarray
@@ -77,22 +78,22 @@ class Visits(NamedTuple):
 @step
 def _expand(bags: Bags, text: int, links: Links, room: Room) -> int:
     """Lists a text's features, then its words' n-grams. Those are not stored by text, being most of the total."""
-    features, amounts, owners, count, words = room.features, room.amounts, room.owners, 0, 0
-    for at in range(bags.starts[text], bags.ends[text]):
-        features[count] = feature = bags.features[at]
-        amounts[count], owners[words] = bags.amounts[at], count
-        words += links.bounds[feature + 1] > links.bounds[feature]
-        count += 1
-    for at in range(words):
-        word, amount = features[owners[at]], lanes_of(amounts[owners[at]])
-        first, end = np.int64(links.bounds[word]), links.bounds[word + 1]
-        to = count
-        count += end - first
-        while to < count:  # By whole vectors, since a loop for each word's length would mostly be mispredicted.
+    features, amounts, start = room.features, room.amounts, bags.starts[text]
+    count = own = bags.ends[text] - start
+    for at in range(own):
+        features[at] = feature = bags.features[start + at]
+        amounts[at], room.firsts[at] = bags.amounts[start + at], links.bounds[feature]
+        room.lengths[at] = links.bounds[feature + 1] - links.bounds[feature]
+    for at in range(own):
+        first, to, amount = np.int64(room.firsts[at]), count, lanes_of(amounts[at])
+        count += room.lengths[at]
+        while True:  # By whole vectors, since a loop for each word's length would mostly be mispredicted.
             store(features, to, load_lanes(links.grams, first))
             store(amounts, to, amount)
             store(amounts, to + FLOAT_LANES, amount)
             first, to = first + WHOLE_LANES, to + WHOLE_LANES
+            if to >= count:
+                break
     return count
 
 
@@ -263,7 +264,8 @@ class Solver:
         self._room = Room(
             features=np.empty(longest, np.uint32),
             amounts=np.empty(longest, float32),
-            owners=np.empty(longest, np.uint32),
+            firsts=np.empty(longest, np.uint32),
+            lengths=np.empty(longest, np.uint32),
             sums=np.zeros(len(weights.factors), float32),
             scores=np.empty(wide, float32),
             steps=np.zeros(wide, float32),

@@ -58,11 +58,9 @@ def add_up(features: np.ndarray, amounts: np.ndarray, count: int, weights: Weigh
             store(scores, first, add_scaled(total, other, float32(1)))
         start = end
     for at in range(dense, count):
-        prefetch(weights.bounds, features[at] - weights.rows)
-    for at in range(dense, count):
         place, amount = features[at] - weights.rows, amounts[at] * weights.factors[features[at]]
         first, stop = weights.bounds[place], weights.bounds[place + 1]
-        ahead = weights.bounds[features[min(at + 2, count - 1)] - weights.rows] - first
+        ahead = weights.bounds[features[min(at + 2, count - 1)] - weights.rows] - first  # A later row loads meanwhile.
         for link in range(first, stop, FLOAT_LANES):
             prefetch(weights.sparse, link + ahead)
             prefetch(weights.classes, link + ahead)
