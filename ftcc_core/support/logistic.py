@@ -63,7 +63,9 @@ def fit_logistic(
         step, gradient = newton_step(coefficients, chances)
         if (step * gradient).sum() < CLOSE_ENOUGH * texts:
             break
-        for length in 0.5 ** np.arange(20):
+        # Halving alone would creep towards a bound and jam there, so the lengths that just reach one are tried too.
+        reaches = (coefficients - lower)[step > 0] / step[step > 0] * (1 + 1e-9)
+        for length in sorted([*0.5 ** np.arange(20), *reaches[(reaches > 0) & (reaches < 1)]], reverse=True):
             candidate = np.maximum(coefficients - length * step, lower)
             new_loss, new_chances = evaluate(candidate)
             if new_loss < loss:
