@@ -1,4 +1,4 @@
-"""The tuned constants that decide groups and folds."""
+"""The tuned constants of groups, folds, lengths and signatures."""
 
 # A shingle (three words in a row) that more texts have is boilerplate, such as a greeting or a signature. In a small
 # corpus the bound is this share of the texts.
@@ -15,3 +15,19 @@ FEWEST_HELD_OUT, MOST_HELD_OUT = 200, 2000
 HELD_A_GROUP = 4
 # From this share of rows that repeat another, repeats are held out and measured too.
 MANY_REPEATS = 0.1
+
+# Where less than this share of a template's rows have its commonest label, its numbers must be what tells them apart.
+ONE_CLASS_SHARE = 0.8
+
+# A text is sought in others by up to this many of its shingles, the rarest of each part.
+ANCHORS = 4
+# A text with fewer shingles is not sought within others.
+FEWEST_SHINGLES = 3
+# Near copies in more of the given groups than this are a stock text, such as "Thanks!", and do not join those groups.
+MOST_JOINED = 3
+
+# In a text's length, a character that is a syllable or a word counts as this many letters.
+SYLLABLE_LETTERS = 3
+
+# `strip_quotes` takes a closing for a signature if it has at most this many lines, of this many words each.
+MOST_SIGNATURE_LINES, MOST_SIGNATURE_WORDS = 8, 6

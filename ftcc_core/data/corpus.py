@@ -7,13 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ftcc_core.data.constants import MOST_TEXTS_A_RARE_SHINGLE
+from ftcc_core.data.constants import MOST_TEXTS_A_RARE_SHINGLE, ONE_CLASS_SHARE
 from ftcc_core.data.folds import Fold, calibration_folds
 from ftcc_core.data.groups import Grouping, first_rows
 from ftcc_core.plugin.hookspec import LabelMatrix
-
-# Where less than this share of a template's rows have its commonest label, its numbers must be what tells them apart.
-ONE_CLASS_SHARE = 0.8
 
 
 @dataclass(frozen=True)

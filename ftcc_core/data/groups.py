@@ -5,15 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftcc_core.data.constants import EXACT_SHINGLES, MOST_TEXTS_A_RARE_SHINGLE, RARE_SHARE, SHINGLES_A_MISS
+from ftcc_core.data.constants import (
+    ANCHORS,
+    EXACT_SHINGLES,
+    FEWEST_SHINGLES,
+    MOST_JOINED,
+    MOST_TEXTS_A_RARE_SHINGLE,
+    RARE_SHARE,
+    SHINGLES_A_MISS,
+)
 from ftcc_core.data.shingles import Hashes, hash_texts
 from ftcc_core.native.kernels import kernel, step
 
-# A text is sought in others by up to this many of its shingles, the rarest of each part.
-ANCHORS = 4
-FEWEST_SHINGLES, MOST_COUNTED, MOST_COUNTER_BITS = 3, 255, 26
-# Near copies in more of the given groups than this are a stock text, such as "Thanks!", and do not join those groups.
-MOST_JOINED = 3
+MOST_COUNTED, MOST_COUNTER_BITS = 255, 26
 
 
 class Grouping(NamedTuple):

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ftcc_core.data.constants import SYLLABLE_LETTERS
 from ftcc_core.native.kernels import kernel, step
 from ftcc_core.native.strings import pointer, string_at, strings
 
-# From here on a character is a syllable or a word, and counts as several letters.
-FIRST_SYLLABLE, SYLLABLE_LETTERS = 0x2E80, 3
+# From here on a character is a syllable or a word.
+FIRST_SYLLABLE = 0x2E80
 LAST_TABLED = 0x3100
 HANGUL_CONSONANTS, HANGUL_VOWELS, HANGUL_END = 0x1100, 0x1160, 0x1200
 

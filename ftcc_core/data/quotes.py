@@ -3,6 +3,8 @@
 import re
 from itertools import accumulate
 
+from ftcc_core.data.constants import MOST_SIGNATURE_LINES, MOST_SIGNATURE_WORDS
+
 # Where a whole earlier message starts: Outlook's rule or header block, and "-----Original Message-----".
 _RULE = re.compile(r"-{2,} ?[^\W\d_][\w ']{3,40}-{2,}|_{10,}")
 _FIELD = re.compile(r"\*?[^\W\d_][\w -]{0,15} ?[:：]\*? ?\S")
@@ -20,7 +22,6 @@ _CLOSING = re.compile(
     r"|(?:bien )?cordialement|(?:un )?saludos?"
     r"|atentamente|atenciosamente|cordiali saluti|met vriendelijke groet(?:en)?)[,.!]?"
 )
-_MOST_SIGNATURE_LINES, _MOST_SIGNATURE_WORDS = 8, 6
 
 
 def own_spans(text: str) -> list[tuple[int, int]]:
@@ -57,10 +58,10 @@ def _starts_earlier_message(line: str, below: list[str]) -> bool:
 def _without_signature(kept: list[int], lines: list[str]) -> list[int]:
     """A signature is a closing formula after some text, with only a few short lines under it."""
     end = len(kept)
-    for place in range(len(kept) - 1, max(len(kept) - _MOST_SIGNATURE_LINES, 1) - 1, -1):
+    for place in range(len(kept) - 1, max(len(kept) - MOST_SIGNATURE_LINES, 1) - 1, -1):
         line = lines[kept[place]]
         if _CLOSING.fullmatch(line):
             end = place
-        elif len(line.split()) > _MOST_SIGNATURE_WORDS or line.endswith("?"):
+        elif len(line.split()) > MOST_SIGNATURE_WORDS or line.endswith("?"):
             break
     return kept[:end]

@@ -9,13 +9,12 @@ import numpy as np
 
 from ftcc_core.data.corpus import Corpus
 from ftcc_core.errors import PluginError
+from ftcc_core.members.constants import PROBE_TEXTS
 from ftcc_core.members.member import Member
 from ftcc_core.members.sizes import check_sizes
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.plugin.hookspec import Phrases
 from ftcc_core.support import progress
-
-PROBE_TEXTS = 100
 
 
 def _dictionary(

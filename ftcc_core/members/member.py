@@ -9,11 +9,9 @@ import numpy as np
 
 from ftcc_core.data.corpus import Corpus
 from ftcc_core.data.words import TYPOGRAPHY
+from ftcc_core.members.constants import UNKNOWN_COST
 from ftcc_core.members.spec import MemberSpec
 from ftcc_core.plugin.hookspec import Phrases
-
-# The microseconds for 100 characters that are assumed of a plugin that states no cost.
-UNKNOWN_COST = 1000.0
 
 
 def to_bytes(text: str) -> bytes:

@@ -14,14 +14,13 @@ from ftcc_core.members.sharded.training import stated_reach
 from ftcc_core.members.spec import MemberSpec, split_member
 from ftcc_core.plugin.options import Option
 from ftcc_core.plugin.registry import DEFAULT_MEMBER, ensemble_members, load_plugin
-from ftcc_core.tuning.constants import LEAST_SHARD_KB, SHARDS_A_CLASS, STEP
+from ftcc_core.tuning.constants import CLEANING_SAMPLE, LEAST_SHARD_KB, SHARDS_A_CLASS, STEP
 
 DEFAULT = Cell((DEFAULT_MEMBER,))
 EVERY_COMPRESSOR = "all"
 BY_CHARACTERS = {"unit": "characters"}
 REPRESENTATIONS = [{"unit": "words"}, {"stop_words": "en"}, BY_CHARACTERS]
-# These are tried where they change one of this many texts.
-CLEANINGS, CLEANING_SAMPLE = [{"strip_html": "true"}, {"strip_quotes": "true"}], 300
+CLEANINGS = [{"strip_html": "true"}, {"strip_quotes": "true"}]
 WORDS = re.compile(r"\w+").findall
 
 

@@ -13,3 +13,6 @@ STANDARD_ERRORS, LEAST_GAIN = 2.0, 0.003
 STEP = 2
 # A codec's shards are fixed: beside the default, searching for a size costs several times as much and gains nothing.
 LEAST_SHARD_KB, SHARDS_A_CLASS = 30, 8
+
+# Stripping HTML or quotes is tried where it changes one of this many texts.
+CLEANING_SAMPLE = 300

@@ -12,7 +12,7 @@ from ftcc_core.support.logistic import fit_logistic
 from ftcc_core.voting import decision, novelty
 from ftcc_core.voting.cascade import NO_CASCADE, Cascade, fit_cascade
 from ftcc_core.voting.confidence import UNCALIBRATED, Measured, fit_calibration
-from ftcc_core.voting.constants import LEAST_SCALE, OUTER_SHARE
+from ftcc_core.voting.constants import CONTENDERS, LEAST_SCALE, OUTER_SHARE
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.rule import Rule
 from ftcc_core.voting.scale import BIAS, CEILING, FLOOR, REFERENCE, ROW_LENGTH, WEIGHT, log_odds
@@ -20,7 +20,6 @@ from ftcc_core.voting.weights import Vote, fixed_vote, learned_vote
 
 # It only keeps Newton's method stable.
 WEAK_RIDGE = 1e-3
-CONTENDERS = 8
 
 
 def fit_rule(

@@ -8,14 +8,8 @@ import numpy as np
 from ftcc_core.members.member import Member
 from ftcc_core.support.logistic import softmax
 from ftcc_core.voting import combining
+from ftcc_core.voting.constants import AFFORDABLE_LOSS, PRIOR_TEXTS, SHORTLISTS
 from ftcc_core.voting.held_out import HeldOut
-
-# The gaps and lengths to try. A length of 0 lists every class.
-SHORTLISTS = [(gap, length) for gap in (1.5, 2.0, 2.5, 3.5, 5.0, 7.0) for length in (0, 4)]
-# A cascade may cost this much accuracy.
-AFFORDABLE_LOSS = 0.002
-# So many more texts are taken to lie just beyond the gap, which keeps it wide where few are held out.
-PRIOR_TEXTS = 4
 
 
 class Cascade(NamedTuple):

@@ -1,4 +1,4 @@
-"""The tuned constants of calibration and confidence. Those of the vote are in `weights` and `cascade`."""
+"""The tuned constants of calibration, confidence, the vote and thresholds."""
 
 # A scale stays above zero, so that the smallest size wins even where held-out texts show no skill.
 LEAST_SCALE = 1e-3
@@ -21,3 +21,25 @@ CAP, DECOY_SHARE, DECOY_MARGIN, MOST_DOUBTFUL = 0.89, 0.05, 1.6, 0.4
 OUTLYING, ENOUGH_EVIDENCE = 2.0, 0.6
 # It is half trusted, too, with this share of the usual evidence, and not at all with none.
 SCANT_EVIDENCE = 0.02
+
+# A member's scale is fitted to this many classes for each text: its own and its closest rivals.
+CONTENDERS = 8
+
+# A cascade's gaps and shortlist lengths to try. A length of 0 lists every class.
+SHORTLISTS = [(gap, length) for gap in (1.5, 2.0, 2.5, 3.5, 5.0, 7.0) for length in (0, 4)]
+# A cascade may cost this much accuracy.
+AFFORDABLE_LOSS = 0.002
+# So many more texts are taken to lie just beyond the gap, which keeps it wide where few are held out.
+PRIOR_TEXTS = 4
+
+# The dearer fits use a sample of the held-out texts: at most this many texts × classes, but at least this many texts.
+MOST_CELLS, FEWEST_TEXTS = 200_000, 200
+
+# A best label with a lower probability is not given, even where every text is to have one.
+HOPELESS = 1e-3
+
+# A class has its own threshold if it has this many times the answers that a class with no mistake would need.
+OWN_THRESHOLD = 5
+
+# A member is worth its time if it lowers the Brier score by this much.
+WORTHWHILE_GAIN = 0.01

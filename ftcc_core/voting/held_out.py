@@ -6,9 +6,8 @@ import numpy as np
 
 from ftcc_core.data.corpus import Corpus
 from ftcc_core.voting import combining
+from ftcc_core.voting.constants import FEWEST_TEXTS, MOST_CELLS
 from ftcc_core.voting.scale import log_odds
-
-MOST_CELLS, FEWEST_TEXTS = 200_000, 200
 
 
 class HeldOut(NamedTuple):

@@ -12,13 +12,12 @@ from ftcc_core.members.member import to_bytes
 from ftcc_core.voting import combining, decision, novelty
 from ftcc_core.voting.cascade import Cascade
 from ftcc_core.voting.confidence import CALIBRATION_LENGTH, UNCALIBRATED
+from ftcc_core.voting.constants import HOPELESS
 from ftcc_core.voting.scale import CEILING, ROW_LENGTH, WEIGHT
 
 VOTING = ("average", "majority", "learned")
 # Far below any real difference in score, so it only settles exact ties.
 TIE_BREAK = 1e-10
-# A best label with a lower probability is not given, even where every text is to have one.
-HOPELESS = 1e-3
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,11 @@ import numpy as np
 from ftcc_core.data.groups import count_earlier
 from ftcc_core.errors import OptionError
 from ftcc_core.support.wording import counted
+from ftcc_core.voting.constants import OWN_THRESHOLD
 
 RISK = 0.1
 NEVER = 1.0
 """The threshold of a class that cannot reach the precision. No confidence is this high."""
-# A class has its own threshold if it has this many times the answers that a class with no mistake would need.
-OWN_THRESHOLD = 5
 # The number of texts needed is extrapolated from at least this many answers, and by at most this factor.
 FEWEST_TO_EXTRAPOLATE, MOST_GROWTH = 10, 1000
 

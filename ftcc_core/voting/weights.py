@@ -6,11 +6,8 @@ import numpy as np
 
 from ftcc_core.support.gain import Gain, brier_scores
 from ftcc_core.support.logistic import fit_logistic, sigmoid, softmax
-from ftcc_core.voting.constants import LEAST_SCALE
+from ftcc_core.voting.constants import LEAST_SCALE, WORTHWHILE_GAIN
 from ftcc_core.voting.held_out import HeldOut
-
-# A member is worth its time if it lowers the Brier score by this much.
-WORTHWHILE_GAIN = 0.01
 
 
 class Vote(NamedTuple):

@@ -12,3 +12,20 @@ UNSPACED_DEPTH = 2
 TELLING_SHARE = 0.1
 # Without a budget, pairs and n-grams are pruned as long as they carry no more than this share of the evidence together.
 NEGLIGIBLE = 0.0003
+
+# A code's first digits are kept only where this many groups each bring another code that starts with them.
+FEWEST_CODES = 5
+
+# An unknown word costs 8 bits a byte, less this many for each letter whose n-grams are all known. Saved models
+# were calibrated with it.
+FAMILIAR_LETTER = 4
+
+# How to read is chosen from the first characters of a sample of the texts.
+SAMPLE_TEXTS, SAMPLE_CHARACTERS = 1500, 100
+
+# A text's opening counts for more: a token's emphasis starts at 1 + `opening`, and half the surplus is gone by FADE.
+# Saved dictionaries depend on it.
+FADE = 32
+
+# A word of more letters is taken for a code.
+LONGEST_PLAIN_WORD = 16

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ftcc_core import kernel
+from ftcc_phrase.constants import FEWEST_CODES
 from ftcc_phrase.numbering import Table, number_of, table_for, with_room
 from ftcc_phrase.stream import BATCH_TOKENS, batches
 from ftcc_phrase.vocabulary import Words
-
-# A code's first digits are kept only where this many groups each bring another code that starts with them.
-FEWEST_CODES = 5
 
 
 class Grams(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ftcc_core import Phrases, strings
 from ftcc_phrase import characters
+from ftcc_phrase.constants import FAMILIAR_LETTER
 from ftcc_phrase.dictionary import BASE_STEP, ESCAPE, GRAM, HAS_VARIANTS, START, SYMBOL_BITS, WORD, Dictionary
 from ftcc_phrase.index import build_index
 from ftcc_phrase.machine import WHOLE_LANES
@@ -15,8 +16,6 @@ from ftcc_phrase.reading import SYMBOLS_A_LETTER
 from ftcc_phrase.scoring import FIRST_FACTOR, IN_DOUBT, SECOND_FACTOR, size_texts
 from ftcc_phrase.tokens import LAST_POSITION
 
-# An unknown word costs 8 bits a byte, less this many for each letter whose n-grams are all known.
-FAMILIAR_LETTER = 4
 CACHE_LINE, HUGE_PAGE = 64, 2 << 20
 
 

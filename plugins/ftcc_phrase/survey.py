@@ -9,7 +9,6 @@ from ftcc_phrase import characters, constants
 from ftcc_phrase.characters import CAPITAL, NOT_ASCII
 from ftcc_phrase.reading import MOST_SAMPLING, Reading
 
-SAMPLE_TEXTS, SAMPLE_CHARACTERS = 1500, 100
 _IS_LETTER = np.isin(np.arange(256), [*range(ord("a"), ord("z") + 1), *range(NOT_ASCII, 256)])
 
 
@@ -48,9 +47,9 @@ def _digits_are_telling(folded: np.ndarray, bounds: np.ndarray, classes: np.ndar
 def choose_reading(texts: Sequence[str], groups: np.ndarray, labels: LabelMatrix, rows: np.ndarray) -> Reading:
     """From these `rows` alone, one of each group."""
     rows = rows[np.unique(groups[rows], return_index=True)[1]]
-    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE_TEXTS)).astype(np.intp)]
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), constants.SAMPLE_TEXTS)).astype(np.intp)]
     sample = [texts[row] for row in rows.tolist()]
-    openings = [text[:SAMPLE_CHARACTERS] + " " for text in sample]
+    openings = [text[: constants.SAMPLE_CHARACTERS] + " " for text in sample]
     # Each text's first label. One that has none is in the last class.
     firsts = np.where(np.diff(labels.indptr)[rows], labels.indptr[rows], len(labels.indices))
     classes = np.append(labels.indices, labels.classes - 1)[firsts].astype(np.int64)
@@ -69,7 +68,7 @@ def choose_reading(texts: Sequence[str], groups: np.ndarray, labels: LabelMatrix
     grams = {round(wanted / bits) for wanted in constants.GRAM_BITS}
     has_few_words = np.count_nonzero((folded[:-1] != 0) & (folded[1:] == 0)) <= constants.FEW_WORDS * len(sample)
     length = sum(map(len, sample)) / len(sample)
-    are_names = has_few_words and length < SAMPLE_CHARACTERS
+    are_names = has_few_words and length < constants.SAMPLE_CHARACTERS
     sampling = int(np.clip(np.log2(length / constants.SEQUENCE_SAMPLE + 1e-9), 0, MOST_SAMPLING)) * has_few_words
     return Reading(
         grams=tuple(sorted(grams | {1, 2} if are_names else grams)),

@@ -19,6 +19,7 @@ from ftcc_phrase.characters import (
     NOT_ASCII,
     PADDED,
 )
+from ftcc_phrase.constants import FADE
 from ftcc_phrase.machine import (
     BLOCK,
     WHOLE_LANES,
@@ -46,8 +47,7 @@ ZERO, ONE, HALF = uint64(0), uint64(1), uint64(32)
 ROLL, MIX = uint64(0x9E3779B97F4A7C15), uint64(0xD6E8FEB86659FD93)
 # The first token of every text. No character folds to this byte.
 TEXT_START = ord(" ")
-# A text's opening counts for more: a token's emphasis starts at 1 + `opening`, and half the surplus is gone by FADE.
-FADE, EMPHASIS_UNIT, LAST_POSITION = 32, 4, 1023
+EMPHASIS_UNIT, LAST_POSITION = 4, 1023
 # A text of up to this many characters is given room for the worst case; a longer one is measured.
 COUNTED_FROM = 200_000
 # A code's shapes are its first 1 to this many characters.

@@ -8,6 +8,7 @@ from numpy import int64, uint64
 
 from ftcc_core import kernel, step, string_at, strings
 from ftcc_phrase.characters import CAPITAL, LAST_TAIL
+from ftcc_phrase.constants import LONGEST_PLAIN_WORD
 from ftcc_phrase.machine import Pointer, allocate, release
 from ftcc_phrase.numbering import number_of, table_for, with_room
 from ftcc_phrase.reading import DETAILS, GRAM_COUNT, GRAM_LENGTHS, SAMPLING, SYMBOLS_A_LETTER, Reading
@@ -25,8 +26,6 @@ from ftcc_phrase.tokens import (
     spell,
 )
 
-# A word of more letters is taken for a code.
-LONGEST_PLAIN_WORD = 16
 # Between letters, these make an address, a path or an identifier.
 _JOINS = np.isin(np.arange(256), list(b".@/\\_:="))
 

@@ -32,3 +32,15 @@ ROUND_GROWTH = 1.5
 FRAME_BYTES, LONG_TEXT_BYTES = 16, 4000
 # Among many rivals a class must pass them all to win, so the squared margin shrinks by this power of their number.
 CROWD_POWER, LARGEST_CROWD = -0.3, 32
+
+# The probes are stretches of the dictionaries of at most MOST_PEERS other classes.
+PROBES, MOST_PEERS, LONGEST_PROBE = 64, 9, 2000
+
+# The size estimate counts strings of these lengths. Saved models depend on them, and on the size of its table.
+STRING_LENGTHS = (4, 6, 12)
+# A table of this many rows for each byte of the largest dictionary has few false matches.
+ROWS_A_BYTE = 24
+
+# Without `prepare`, each compression reads its dictionary again. A stated cost is for a dictionary of this many
+# bytes, and starting a compression is taken to cost as much as reading this many.
+STATED_BYTES, START_BYTES = 10_000, 2000

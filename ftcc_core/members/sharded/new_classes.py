@@ -10,8 +10,6 @@ from ftcc_core.members.member import Member
 from ftcc_core.members.sharded import constants
 from ftcc_core.members.sharded.biases import LARGEST_SHARE, Biases
 
-PROBES, MOST_PEERS, LONGEST_PROBE = 64, 9, 2000
-
 
 def carried_biases(old: Biases, kept: list[int | None], old_lengths: np.ndarray, lengths: np.ndarray) -> Biases:
     """A new class gets the median prior, and the share that the trend suggests for its dictionaries' log length."""
@@ -28,16 +26,16 @@ def carried_biases(old: Biases, kept: list[int | None], old_lengths: np.ndarray,
 def measured_biases(old: Member, new: Member, kept: list[int | None], old_texts: int) -> Biases:
     """`new`'s biases, with those of its new classes moved to where foreign texts cost them what they cost others."""
     random, is_new = np.random.default_rng(0), np.array([source is None for source in kept])
-    sources = random.permutation([source for source in kept if source is not None])[:MOST_PEERS]
+    sources = random.permutation([source for source in kept if source is not None])[: constants.MOST_PEERS]
     # One kept class is not enough, since it cannot be its own peer.
     peers = np.isin(np.arange(old.classes), sources) if len(sources) > 1 else np.ones(old.classes, bool)
-    owners, spread = np.resize(sources, PROBES), constants.LENGTH_SPREAD
-    lengths = sum(old.layout["lengths"]) / old_texts * np.geomspace(1 / spread, spread, PROBES)
-    lengths = lengths.clip(1, LONGEST_PROBE).astype(np.int64)
+    owners, spread = np.resize(sources, constants.PROBES), constants.LENGTH_SPREAD
+    lengths = sum(old.layout["lengths"]) / old_texts * np.geomspace(1 / spread, spread, constants.PROBES)
+    lengths = lengths.clip(1, constants.LONGEST_PROBE).astype(np.int64)
     probes = [_stretch(old, owner, length, random) for owner, length in zip(owners, lengths, strict=True)]
     foreign = peers & (np.arange(old.classes) != owners[:, None])
-    usual = np.median(old.exact_sizes(probes, foreign)[foreign].reshape(PROBES, -1), axis=1, keepdims=True)
-    own = new.exact_sizes(probes, np.tile(is_new, (PROBES, 1)))[:, is_new]
+    usual = np.median(old.exact_sizes(probes, foreign)[foreign].reshape(constants.PROBES, -1), axis=1, keepdims=True)
+    own = new.exact_sizes(probes, np.tile(is_new, (constants.PROBES, 1)))[:, is_new]
     biases = Biases.from_layout(new.layout)
     ratios, factors = np.maximum(usual, 1) / np.maximum(own, 1), 1 + biases.shares
     factors[is_new] *= np.median(ratios, axis=0)

@@ -25,9 +25,6 @@ from ftcc_core.members.spec import MemberSpec
 from ftcc_core.support.progress import task
 
 PROGRESS_TEXTS = 250
-# Without `prepare`, each compression reads its dictionary again. A stated cost is for a dictionary of this many
-# bytes, and starting a compression is taken to cost as much as reading this many.
-STATED_BYTES, START_BYTES = 10_000, 2000
 
 Budgets = Callable[[list[list[bytes]], int], list[int] | None]
 """From the classes' texts and the shard size, the most bytes that each class's dictionaries may have."""
@@ -52,14 +49,20 @@ class ShardSelection:
         self._weights = np.ones(len(self._data)) if corpus.weights is None else corpus.weights
         self.classes = self._class_texts(np.arange(len(self._data)))
         self._lengths = np.array([joined_length(texts) for texts in self.classes])
-        trial_texts = max(constants.TRIAL_WORK / max(self._cost(STATED_BYTES), 1), constants.FEWEST_TRIAL_TEXTS)
+        trial_texts = max(
+            constants.TRIAL_WORK / max(self._cost(constants.STATED_BYTES), 1), constants.FEWEST_TRIAL_TEXTS
+        )
         self._sample_step = max(round(len(corpus.held_rows) / trial_texts), 1)
 
     def _cost(self, shard: int) -> float:
         """The stated microseconds for one compression of a short text."""
         plugin, length = self._spec.plugin, min(shard, size_bound(self._spec) or shard)
         cost = UNKNOWN_COST if plugin.description.cost is None else plugin.description.cost
-        return cost if plugin.has("prepare") else cost * (length + START_BYTES) / (STATED_BYTES + START_BYTES)
+        return (
+            cost
+            if plugin.has("prepare")
+            else cost * (length + constants.START_BYTES) / (constants.STATED_BYTES + constants.START_BYTES)
+        )
 
     def _affordable_shards(self, shard: int) -> int:
         """How many shards of each class a held-out text is sized with. Each is a fair sample of its class."""

@@ -17,3 +17,11 @@ MOST_TEXTS_WITH_WORDS = 2000
 CLASSES_A_WORD, WORD_WEIGHT = 3, 0.025
 # The commonest words mean little within a text. A word of this rank counts half.
 HALF_WEIGHT_RANK = 100
+
+# Steps of label propagation among neighbouring texts.
+SPREADING_STEPS = 10
+
+# Texts are compared by the words in this many of their first characters.
+MOST_CHARACTERS = 2000
+# A word in more texts than this is skipped in the search for neighbours, which would else take quadratic time.
+MOST_POSTINGS = 3000

@@ -11,7 +11,6 @@ from ftcc_core.model.teaching import constants
 from ftcc_core.model.teaching.similarity import Bags, Sparse
 from ftcc_core.support.logistic import softmax
 
-SPREADING_STEPS = 10
 TINY = 1e-6
 
 
@@ -29,7 +28,7 @@ def spread(graph: Sparse, values: np.ndarray, known: np.ndarray, used: np.ndarra
     degrees = graph.times(mask)
     shares = np.float32(constants.NEIGHBOUR_SHARE) * ((degrees > 0) & ~known[:, None])
     own, scales = (1 - shares) * values, shares / np.where(degrees > 0, degrees, 1)
-    for _ in range(SPREADING_STEPS):
+    for _ in range(constants.SPREADING_STEPS):
         values = own + scales * graph.times(values * mask)
     return values
 

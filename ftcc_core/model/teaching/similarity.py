@@ -10,9 +10,6 @@ from ftcc_core.data.words import UNSPACED, WORD, pattern
 from ftcc_core.model.teaching import constants
 from ftcc_core.native.kernels import kernel
 
-MOST_CHARACTERS = 2000
-# A word in more texts than this is passed over in the search for neighbours, which would else take quadratic time.
-MOST_POSTINGS = 3000
 BLOCK_ROWS = 256
 
 
@@ -52,7 +49,7 @@ class Bags(NamedTuple):
 
 
 def words_of(text: str) -> list[str]:
-    return pattern(WORD).findall(unicodedata.normalize("NFKC", text[:MOST_CHARACTERS]).casefold())
+    return pattern(WORD).findall(unicodedata.normalize("NFKC", text[: constants.MOST_CHARACTERS]).casefold())
 
 
 def tf_idf(texts: Sequence[str]) -> Bags:
@@ -66,7 +63,7 @@ def tf_idf(texts: Sequence[str]) -> Bags:
         found = (
             words
             if text.isascii()
-            else words + pattern(f"{UNSPACED}{{2}}").findall(text[:MOST_CHARACTERS], overlapped=True)
+            else words + pattern(f"{UNSPACED}{{2}}").findall(text[: constants.MOST_CHARACTERS], overlapped=True)
         )
         terms += [numbers.setdefault(term, len(numbers)) for term in found]
         lengths.append(len(found))
@@ -89,7 +86,7 @@ def _add_cosines(bags: Bags, first: int, cosines: np.ndarray) -> None:
     for row in range(len(cosines)):
         for at in range(texts.bounds[first + row], texts.bounds[first + row + 1]):
             start, end = terms.bounds[texts.columns[at]], terms.bounds[texts.columns[at] + 1]
-            for posting in range(start, end if end - start <= MOST_POSTINGS else start):
+            for posting in range(start, end if end - start <= constants.MOST_POSTINGS else start):
                 cosines[row, terms.columns[posting]] += texts.values[at] * terms.values[posting]
 
 

@@ -24,7 +24,6 @@ from ftcc_phrase.training.weights import Weights
 
 DENSE_CELLS = 12_000_000
 MOST_ENTRIES = 1_000_000
-BITS_A_WEIGHT = 0.5
 
 
 class Builder:
@@ -120,5 +119,5 @@ class Builder:
         strong = max(float(np.quantile(self._peaks[chosen], 0.999)), 1e-9)
         dense = len(keys) if self._classes <= 3 * SPARSE_WIDTH else min(len(keys), DENSE_CELLS // self._classes)
         rows = self._rows.rounded(chosen, dense, levels / strong)
-        unit = min(BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, MOST_UNIT)
+        unit = min(constants.BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, MOST_UNIT)
         return Dictionary(keys, base, *rows, notes, float(float32(unit)), opening, self._features.reading)

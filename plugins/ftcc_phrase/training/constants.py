@@ -30,3 +30,16 @@ STEP_PENALTY = 0.5
 
 # A feature has a weight in every class if it has a text for every so many classes.
 DENSE_CLASSES_A_TEXT = 8
+
+# How many bits a unit of the solver's weight saves, in a typical text.
+BITS_A_WEIGHT = 0.5
+
+# A strong weight is rounded to one of this many steps.
+LEVELS = 80
+# Under a budget, more entries are worth more than finer savings.
+BUDGET_LEVELS = 32
+
+# Training ends here even if it has not converged.
+MOST_PASSES = 20
+# The cost is chosen on a sample of this many texts, which bounds the time of the search.
+MOST_ON_PATH = 30_000

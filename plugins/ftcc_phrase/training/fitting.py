@@ -10,11 +10,9 @@ from ftcc_core import LabelMatrix, Options, largest_within
 from ftcc_phrase.features import find_features
 from ftcc_phrase.survey import choose_reading
 from ftcc_phrase.training.building import Builder
+from ftcc_phrase.training.constants import BUDGET_LEVELS, LEVELS
 from ftcc_phrase.training.learner import Learner
 
-LEVELS = 80
-# Under a budget, more entries are worth more than finer savings.
-BUDGET_LEVELS = 32
 FEWEST_ENTRIES = 32
 # A first guess at an entry's share of a compressed dictionary.
 ENTRY_BYTES = 5

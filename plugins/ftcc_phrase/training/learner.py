@@ -15,9 +15,6 @@ from ftcc_phrase.training.solver import Solver, start_duals
 from ftcc_phrase.training.weights import Weights
 
 AUTO = "auto"
-MOST_PASSES = 20
-# The cost is chosen on a sample of this many texts, which bounds the time of the search.
-MOST_ON_PATH = 30_000
 
 
 class Learned(NamedTuple):
@@ -51,8 +48,8 @@ class Learner:
         solver, scaler, factors = self._start_solver(examples, self._start)
         texts, cost, passes = np.flatnonzero(examples.copies), self._options["cost"], 1
         if cost == AUTO:
-            cost = search.choose_cost(solver, texts[:MOST_ON_PATH], held, factors)
-            solver.run(texts[MOST_ON_PATH:], cost)
+            cost = search.choose_cost(solver, texts[: constants.MOST_ON_PATH], held, factors)
+            solver.run(texts[constants.MOST_ON_PATH :], cost)
         if self._options["cost"] != AUTO or self._options["passes"] != AUTO:
             passes = self._converge(solver, texts, cost)
         steps = search.choose_steps(solver, held, scaler, self._start, self._free)
@@ -88,7 +85,7 @@ class Learner:
     def _converge(self, solver: Solver, texts: np.ndarray, cost: float) -> int:
         """Returns the number of passes."""
         given = self._options["passes"]
-        most: int = MOST_PASSES if given == AUTO else given
+        most: int = constants.MOST_PASSES if given == AUTO else given
         for passes in range(1, most + 1):
             if solver.run(texts, cost) < constants.TOLERANCE and given == AUTO:
                 return passes

@@ -10,12 +10,11 @@ from itertools import islice
 import numpy as np
 from numpy import uint64
 
+from ftcc_core.members.sharded.constants import ROWS_A_BYTE, STRING_LENGTHS
 from ftcc_core.native.codecs import Batch
 from ftcc_core.native.kernels import kernel, step
 
-LENGTHS = (4, 6, 12)
-# A table of this many rows for each byte of the largest dictionary has few false matches.
-ROWS_A_BYTE, FEWEST_ROWS, MOST_CELLS = 24, 1024, 64_000_000
+FEWEST_ROWS, MOST_CELLS = 1024, 64_000_000
 MOST_DICTIONARIES = 255
 # Strings are hashed a block at a time, so that the cache misses of their rows overlap. A block's sums fit in 16 bits.
 BLOCK = 256
@@ -42,9 +41,9 @@ class Coverage:
             self.log_lengths[index] = np.log1p(own.lengths).mean()
 
     def misses(self, batch: Batch, texts: slice) -> np.ndarray:
-        """How many of a text's distinct strings the mean dictionary of a class lacks: texts × `LENGTHS` × classes."""
+        """How many of a text's distinct strings the mean dictionary of a class lacks: texts × lengths × classes."""
         bounds = batch.bounds[texts.start : texts.stop + 1]
-        misses = np.empty((len(bounds) - 1, len(LENGTHS), len(self._counted)))
+        misses = np.empty((len(bounds) - 1, len(STRING_LENGTHS), len(self._counted)))
         scratch = np.empty(BLOCK + MOST_REMEMBERED, np.uint32), np.empty(len(self._counted) + 8, np.uint64)
         _misses(_eights(batch.data), bounds, self._cells, self._rows, self._counted, self._chance, *scratch, misses)
         return misses
@@ -86,7 +85,7 @@ def _enter(
     total = 0
     for dictionary in range(len(bounds) - 1):
         _clear(marked, len(marked))
-        for length in LENGTHS:
+        for length in STRING_LENGTHS:
             for start in range(bounds[dictionary], bounds[dictionary + 1] - length + 1, BLOCK):
                 for at in range(_hash_block(eights, start, bounds[dictionary + 1], length, hashes)):
                     row = _row_of(hashes[at], len(table))
@@ -143,8 +142,8 @@ def _misses(
         end, slots = bounds[text + 1], 1
         while slots < min(4 * (end - bounds[text]), MOST_REMEMBERED):
             slots *= 2
-        for which in range(len(LENGTHS)):
-            length, strings = LENGTHS[which], 0
+        for which in range(len(STRING_LENGTHS)):
+            length, strings = STRING_LENGTHS[which], 0
             _clear(hashes[BLOCK:], slots)
             _clear(sums, len(sums))
             for start in range(bounds[text], end - length + 1, BLOCK):

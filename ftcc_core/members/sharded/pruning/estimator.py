@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ftcc_core.members.sharded import constants
-from ftcc_core.members.sharded.pruning.coverage import LENGTHS
 
 RIDGE = 1e-3
 # The error of a class that no held-out text has tested. It is so large that the class is never pruned unseen.
@@ -67,7 +66,11 @@ class SizeEstimator:
             case [rate, growth, [*biases], [*costs], error, spread]:
                 numbers = [rate, growth, *(bias for bias in biases if bias is not None), *costs, error, spread]
                 is_finite = all(type(number) is float and abs(number) < 1e20 for number in numbers)
-                if is_finite and (len(biases), len(costs)) == (classes, len(LENGTHS)) and min(error, spread) > 1e-4:
+                if (
+                    is_finite
+                    and (len(biases), len(costs)) == (classes, len(constants.STRING_LENGTHS))
+                    and min(error, spread) > 1e-4
+                ):
                     return cls(rate, growth, biases, costs, error, spread)
         raise ValueError("a member's size estimator is out of range")
 
