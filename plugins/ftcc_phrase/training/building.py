@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import float32
 
-from ftcc_phrase import constants
+from ftcc_phrase.constants import NEGLIGIBLE
 from ftcc_phrase.dictionary import (
     BASE_STEP,
     GRAM,
@@ -19,6 +19,7 @@ from ftcc_phrase.dictionary import (
 )
 from ftcc_phrase.features import Features
 from ftcc_phrase.tokens import EMPHASIS_UNIT
+from ftcc_phrase.training.constants import BITS_A_WEIGHT
 from ftcc_phrase.training.rows import Rows
 from ftcc_phrase.training.weights import Weights
 
@@ -47,7 +48,7 @@ class Builder:
     def _least_worth(self) -> float:
         """That of the last of the entries that carry all but a negligible share of the evidence."""
         ranked = np.sort(self._worth)[::-1][:MOST_ENTRIES]
-        wanted = (1 - constants.NEGLIGIBLE) * self._worth.sum(dtype=np.float64)
+        wanted = (1 - NEGLIGIBLE) * self._worth.sum(dtype=np.float64)
         return float(ranked[min(ranked.cumsum(dtype=np.float64).searchsorted(wanted), len(ranked) - 1)])
 
     def _choose(self, entries: int | None) -> np.ndarray:
@@ -119,5 +120,5 @@ class Builder:
         strong = max(float(np.quantile(self._peaks[chosen], 0.999)), 1e-9)
         dense = len(keys) if self._classes <= 3 * SPARSE_WIDTH else min(len(keys), DENSE_CELLS // self._classes)
         rows = self._rows.rounded(chosen, dense, levels / strong)
-        unit = min(constants.BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, MOST_UNIT)
+        unit = min(BITS_A_WEIGHT * strong / levels / self._typical_scale / EMPHASIS_UNIT, MOST_UNIT)
         return Dictionary(keys, base, *rows, notes, float(float32(unit)), opening, self._features.reading)
