@@ -10,6 +10,8 @@ import pytest
 
 from ftcc_core import Classifier, Description, OutsideFile, PluginError, hookimpl, register_plugin
 from ftcc_core.demo import read_tickets, split
+from ftcc_core.voting.held_out import HeldOut
+from ftcc_core.voting.weights import learned_vote
 
 TRAIN, TEST = split(read_tickets())
 
@@ -68,6 +70,15 @@ def test_a_useless_member_costs_nothing(useful):
     both = Classifier(["noise", useful]).fit(*TRAIN)
     assert [member["weight"] for member in both.info()["members"]] == [0, 1]
     assert (both.predict(TEST.texts) == Classifier(useful).fit(*TRAIN).predict(TEST.texts)).all()
+
+
+def test_a_small_gain_that_many_texts_show_keeps_a_member():
+    """Else the dear member, which is far better, would have to size every text."""
+    draw = np.random.default_rng(0)
+    truth = np.eye(2, dtype=bool)[draw.integers(2, size=10_000)]
+    scores = np.array([skill * (skill * truth + draw.normal(size=truth.shape)) for skill in (0.45, 2.0)])
+    held = HeldOut(-scores.transpose(1, 0, 2), truth, np.ones(len(truth)), False)
+    assert learned_vote(scores, held, truth.sum(axis=0), np.array([1, 1000])).weights.min() > 0
 
 
 @pytest.mark.parametrize("members", [["bayes", "phrase"], ["phrase", "bayes"]], ids="+".join)
