@@ -23,6 +23,8 @@ TOLERANCE = 0.25
 USUAL_COST, COST_STEP = 1.3, 3.2
 USUAL = {"pairs": 0.8, "grams": 0.55, "focus": 0.5}
 SCALE_STEP, FOCUS_STEP = 1.3, 0.15
+# Few texts seldom share a pair. Below this many texts a class, `pairs` starts lower, by so many steps an e-fold.
+ENOUGH_TEXTS, SCARCE_PAIR_STEPS = 300, 0.45
 # The costs that are tried in turn, as steps from the usual one.
 COST_STEPS = (-2, -1, 0, 1, 2)
 # Held-out loss charged for a setting, times its squared steps from the usual value. It keeps few texts near that value.

@@ -1,5 +1,6 @@
 """Fits the linear model on each set of rows that one `fit` asks for."""
 
+import math
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
@@ -30,7 +31,9 @@ class Learner:
         self.features, self._labels, self._options = features, labels, options
         self._texts = DistinctTexts(features.prints, labels, weights)
         self._free = [name for name in constants.USUAL if options[name] == AUTO]
-        self._start = constants.USUAL | {name: options[name] for name in constants.USUAL if name not in self._free}
+        scarcity = max(math.log(constants.ENOUGH_TEXTS * labels.classes / len(self._texts)), 0)
+        usual = stepped(constants.USUAL, {"pairs": -constants.SCARCE_PAIR_STEPS * scarcity})
+        self._start = {name: value if name in self._free else options[name] for name, value in usual.items()}
         self._trials: list[tuple[float, dict[str, float]]] = []
         self._solver: Solver | None = None
 
