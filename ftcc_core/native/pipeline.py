@@ -1,4 +1,7 @@
-"""numba's compiler for functions that allocate nothing, less the passes and the code that such functions don't need."""
+"""numba's compiler for functions that allocate nothing, less the passes and the code that such functions don't need.
+
+Like `compiler`, it uses numba's private names.
+"""
 
 import operator
 from functools import cached_property

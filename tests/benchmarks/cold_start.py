@@ -19,6 +19,7 @@ COMMANDS = {
     "predict": ["predict", "model.ftcc", "-t", "I was charged twice"],
     "demo": ["demo"],
 }
+REPEATS = 3
 
 
 def seconds(python, arguments, folder):
@@ -39,8 +40,11 @@ def first_and_later(python, commands):
         folder, figures = Path(name), {}
         seconds(python, COMMANDS["train"], folder)  # For a model to predict with, and for the bytecode.
         for command in commands:
-            shutil.rmtree(folder / "kernels")
-            figures[command] = [seconds(python, COMMANDS[command], folder) for _ in range(2)]
+            runs = []
+            for _ in range(REPEATS):
+                shutil.rmtree(folder / "kernels")
+                runs.append([seconds(python, COMMANDS[command], folder) for _ in range(2)])
+            figures[command] = [*map(min, zip(*runs, strict=True))]
             log(f"{python}, {command}: {figures[command]}")
         return figures
 
@@ -62,7 +66,7 @@ def main():
             row.append(f"{first / ours[command][0]:.1f}x")
     publish(
         "cold",
-        f"CPU time on the demo's tickets. Measured on: {machine()}.\n\n{markdown_table(header, rows)}",
+        f"CPU time on the demo's tickets, the best of {REPEATS} runs. Measured on: {machine()}.\n\n{markdown_table(header, rows)}",
         given.write,
     )
 
