@@ -64,11 +64,8 @@ def main():
             rows, first_and_later(given.against, given.commands).items(), strict=True
         ):
             row.append(f"{first / ours[command][0]:.1f}x")
-    publish(
-        "cold",
-        f"CPU time on the demo's tickets, the best of {REPEATS} runs. Measured on: {machine()}.\n\n{markdown_table(header, rows)}",
-        given.write,
-    )
+    method = f"CPU time on the demo's tickets, the best of {REPEATS} runs. Measured on: {machine()}."
+    publish("cold", f"{method}\n\n{markdown_table(header, rows)}", given.write)
 
 
 if __name__ == "__main__":
