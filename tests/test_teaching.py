@@ -143,6 +143,24 @@ def test_teaching_that_hurts_is_dropped(own_plugins):
     assert model.score(texts, labels) > 0.95 and model.info()["taught"] is None
 
 
+def test_guesses_are_not_spread_where_classes_cut_across_topics():
+    """As in sentiment, a text's neighbours share its topic, and say nothing of its class."""
+    moods = [["good", "great", "fine", "lovely"], ["bad", "awful", "poor", "dull"]]
+    narrow = [words[:8] for words in WORDS]
+
+    def reviews(each, seed):
+        texts, draw = make([each] * TOPICS, seed, narrow)[0], random.Random(seed)
+        labels = [row % 2 for row in range(len(texts))]
+        return [f"{text} {' '.join(draw.sample(moods[y], 2))}" for text, y in zip(texts, labels, strict=True)], labels
+
+    test, inbox = reviews(50, 0), reviews(100, 1)[0]
+    gains = [
+        Classifier().fit(*few, unlabelled=inbox).score(*test) - Classifier().fit(*few).score(*test)
+        for few in (reviews(2, seed) for seed in range(2, 8))
+    ]
+    assert np.mean(gains) > 0.01
+
+
 def test_a_number_of_one_thread_leaves_no_trace():
     def model(pin):
         ticket = f"{FEW[0][0]} and my pin is {pin} as you know"

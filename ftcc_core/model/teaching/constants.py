@@ -8,7 +8,7 @@ MOST_NOVELTY = 0.75
 ROUNDS = 5
 # In each round, how much these count beside the guess: each class model, and the log of each class's share.
 MODEL_WEIGHT, SHARE_WEIGHT = 1.25, 0.75
-# The rounds count only if they beat the commonest class on held-out texts, by this many standard errors.
+# Spreading and the rounds count only if they beat the commonest class on held-out texts, by this many standard errors.
 PROOF = 1.5
 
 # With more unlabelled texts than this, single words add too little for the time that they take.

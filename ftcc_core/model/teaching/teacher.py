@@ -27,6 +27,7 @@ class Opinion(NamedTuple):
     words: list[Guesses]
     texts: list[Guesses]
     clustered_texts: list[Guesses]
+    """The same guesses, after label spreading and rounds of EM."""
     hits: np.ndarray
     """For each of the fold's new texts, whether clustering found its class."""
 
@@ -117,8 +118,7 @@ class Teacher:
         used[rows], novelties[rows, 0], start[np.ix_(rows, classes)] = is_apart, novelty, probabilities
         # One text's novelty is noisy, but texts of no class lie together.
         used[rows] &= spread(graph, novelties, known, used)[rows, 0] < constants.MOST_NOVELTY
-        start = spread(graph, start, known, used)
-        end = clustered(self._structure, start, known, used)
+        end = clustered(self._structure, spread(graph, start, known, used), known, used)
 
         def guessed(chances: np.ndarray) -> list[Guesses]:
             return [
