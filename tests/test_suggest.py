@@ -33,7 +33,13 @@ def test_it_picks_unsure_texts_of_every_kind(model):
     assert UNKNOWN.keys() <= set(chosen) and sum(topic in UNKNOWN for topic in chosen) >= 4  # Chance gives 2.
     assert [pick.text for pick in picks] == [texts[pick.row] for pick in picks]
     assert [pick.suggested for pick in picks] == model.predict([pick.text for pick in picks]).tolist()
-    assert [pick.text for pick in suggest(model, texts[::-1], 4)] == [pick.text for pick in picks[:4]]
+    assert [pick.text for pick in suggest(model, texts[::-1], 10)] == [pick.text for pick in picks]
+
+
+def test_a_few_picks_come_from_the_very_least_sure_texts(model):
+    texts = make_texts(500, 1)[0]
+    margins = np.ptp(np.sort(model.predict_proba(texts))[:, -2:], axis=1)
+    assert max(margins[pick.row] for pick in suggest(model, texts, 5)) <= np.quantile(margins, 0.03)
 
 
 def test_blanks_copies_and_labelled_texts_are_left_out(model):

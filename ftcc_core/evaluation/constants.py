@@ -26,6 +26,9 @@ MOST_SEEN = 0.25
 # An audit lists two classes if they are taken for each other at this rate, and this many times.
 OVERLAP_ERROR, OVERLAP_MISTAKES = 0.2, 5
 
+# Suggestions come from about this many of the least sure texts for each one that is asked for.
+DOUBTFUL_A_PICK = 5
+
 # Drift: the tail of the reference that is watched, and the chance that any test raises an alarm with no cause.
 TAIL, FALSE_ALARMS = 0.05, 0.05
 # The final model measures each text a little differently from the one that held texts out, and all copies of a stock

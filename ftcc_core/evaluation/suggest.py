@@ -13,6 +13,7 @@ from ftcc_core.classifier import Classifier
 from ftcc_core.data.groups import find_groups
 from ftcc_core.data.inputs import as_texts
 from ftcc_core.errors import OptionError
+from ftcc_core.evaluation.constants import DOUBTFUL_A_PICK
 from ftcc_core.model.teaching.pool import new_rows, sample_size
 from ftcc_core.model.teaching.similarity import Sparse, graph_of_words, tf_idf
 
@@ -36,8 +37,8 @@ def suggest(model: Classifier, texts: Iterable[str], n: int = 100, labelled: Ite
     if not rows:
         return []
     pool = [listed[row] for row in rows]
-    doubt = 1 - np.argsort(np.argsort(_margins(model, pool), kind="stable")) / len(pool)
-    doubt **= _skill(model)
+    ranks = np.argsort(np.argsort(_margins(model, pool), kind="stable"))
+    doubt = np.exp(-_skill(model) * ranks / (DOUBTFUL_A_PICK * n))
     picks = list(islice(_one_of_each_group_first(_by_coverage(graph_of_words(tf_idf(pool)), doubt), pool), n))
     answers = model.decide([pool[pick] for pick in picks], min_confidence=0)
     return [

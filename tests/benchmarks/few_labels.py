@@ -27,12 +27,13 @@ from ftcc_embed.encoder import Encoder
 SETS = ["banking77", "clinc150", "ag_news", "dbpedia", "amazon_polarity", "ohsumed", "r8"]
 WHOLE_SETS, MOST = ("banking77", "clinc150"), {"train": 6000, "test": 1500}
 BOTH = ["phrase", "embed"]
-SUGGESTED, TIMED_TEXTS = 500, 100
+SUGGESTED, A_ROUND, TIMED_TEXTS = 500, 100, 100
+AT_ONCE, IN_ROUNDS = "Suggested at once", f"Suggested {A_ROUND} at a time"
 TABLES = {
     "Five labels a class": ["phrase", "encoder", "phrase + embed", "Taught, no texts", "Self-trained", "Taught"],
     "Twenty labels a class": ["phrase", "encoder", "phrase + embed"],
     "All labels": ["phrase", "encoder", "phrase + embed"],
-    f"Five labels a class, then {SUGGESTED} more": ["Random", "Suggested"],
+    f"Five labels a class, then {SUGGESTED} more": ["Random", AT_ONCE, IN_ROUNDS],
 }
 FIVE, TWENTY, ALL, MORE = TABLES
 # What each model is to beat.
@@ -41,7 +42,8 @@ RIVALS = {
     "Taught, no texts": "phrase",
     "Self-trained": "phrase",
     "Taught": "encoder",
-    "Suggested": "Random",
+    AT_ONCE: "Random",
+    IN_ROUNDS: "Random",
 }
 
 
@@ -96,9 +98,18 @@ def plain_and_pretrained(train):
 
 def with_more_labels(few, rest):
     """Models with random texts added, and with suggested ones. `rest` is shuffled."""
-    picks = [pick.row for pick in suggest(Classifier().fit(*few), rest.texts, SUGGESTED)]
-    added = rest.take(list(range(SUGGESTED))), rest.take(picks)
-    return [Classifier().fit(few.texts + more.texts, few.labels + more.labels) for more in added]
+
+    def trained_with(rows):
+        more = rest.take(rows)
+        return Classifier().fit(few.texts + more.texts, few.labels + more.labels)
+
+    def in_rounds_of(count):
+        rows = []
+        for _ in range(SUGGESTED // count):
+            rows += [pick.row for pick in suggest(trained_with(rows), rest.texts, count, rest.take(rows).texts)]
+        return rows
+
+    return [*map(trained_with, (list(range(SUGGESTED)), in_rounds_of(SUGGESTED), in_rounds_of(A_ROUND)))]
 
 
 def models_of(table, train, seed):
