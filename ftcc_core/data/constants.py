@@ -4,7 +4,7 @@
 # corpus the bound is this share of the texts.
 MOST_TEXTS_A_RARE_SHINGLE, RARE_SHARE = 32, 0.1
 # A text lies within another if that has its rare shingles. Past the first few, one in this many may be missing.
-EXACT_SHINGLES, SHINGLES_A_MISS = 4, 4
+EXACT_SHINGLES, SHINGLES_A_MISS = 4, 2
 # With this many words that have no digit, a text is a template, and its other words are IDs.
 TEMPLATE_WORDS = 4
 
@@ -16,8 +16,8 @@ HELD_A_GROUP = 4
 # From this share of rows that repeat another, repeats are held out and measured too.
 MANY_REPEATS = 0.1
 
-# Where less than this share of a template's rows have its commonest label, its numbers must be what tells them apart.
-ONE_CLASS_SHARE = 0.8
+# So many rows of a template with another label than its commonest, or with the very same numbers, are no accident.
+RECURRING_ROWS = 10
 
 # A text is sought in others by up to this many of its shingles, the rarest of each part.
 ANCHORS = 4

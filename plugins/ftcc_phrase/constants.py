@@ -13,6 +13,8 @@ TELLING_SHARE = 0.1
 # Without a budget, pairs and n-grams are pruned as long as they carry no more than this share of the evidence together.
 NEGLIGIBLE = 0.0003
 
+# A number or address is kept only if this many groups have it. Two may be a ticket and a reply that repeats it.
+FEWEST_CODE_GROUPS = 3
 # A code's first digits are kept only where this many groups each bring another code that starts with them.
 FEWEST_CODES = 5
 

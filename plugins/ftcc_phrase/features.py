@@ -47,7 +47,7 @@ class Features:
     parts: np.ndarray
     """Two numbers each: a pair's parts, a word's key and the key of its bare letters, or an n-gram's key and 0."""
     is_secret: np.ndarray
-    """Numbers, codes and addresses of one group. Even a hash of a PIN gives it away, so these are never stored."""
+    """Rare numbers, codes and addresses, and their pairs. Even a hash of a PIN gives it away, so none is stored."""
 
 
 def _mixed(numbers: np.ndarray) -> np.ndarray:
@@ -59,7 +59,9 @@ def _hashes(keys: np.ndarray, is_secret: np.ndarray, grams: Grams, levels: list[
     """Of each word and pair. A secret word is known only by its n-grams."""
     sums = np.zeros(len(grams.links) + 1, np.uint64)
     _mixed(grams.keys.astype(np.uint64))[grams.links].cumsum(out=sums[1:])
-    hashes = _mixed(keys.astype(np.uint64)) * ~is_secret + np.diff(sums[grams.counts.cumsum()], prepend=sums[0])
+    hashes = _mixed(keys.astype(np.uint64)) * ~is_secret[: len(keys)] + np.diff(
+        sums[grams.counts.cumsum()], prepend=sums[0]
+    )
     for first, second in (level.T for level in levels):
         hashes = np.append(hashes, _mixed(hashes[first] * ROLL + hashes[second]))
     return hashes
@@ -90,12 +92,13 @@ def find_features(texts: Sequence[str], opening: float, groups: np.ndarray, read
     """Texts of one group count as one where secrets are concerned. Groups are numbered from 0."""
     order = groups.argsort(kind="stable")
     stream, words = read_words(texts, order, groups[order], reading)
-    keys, bare_keys, is_secret = words.keys, words.facts.bare_key, words.facts.in_code > words.facts.is_shared
+    keys, bare_keys, is_secret = words.keys, words.facts.bare_key, words.is_secret
     grams, levels, level = shared_grams(words), [], range(len(keys))
     del words
     for _ in range(reading.depth):
         levels.append(join_pairs(stream, groups[order], level))
         level = range(level.stop, level.stop + len(levels[-1]))
+        is_secret = np.append(is_secret, is_secret[levels[-1]].any(axis=1))
     parents = np.concatenate([np.arange(len(keys), dtype=np.uint32), *(pairs[:, 1] for pairs in levels)])
 
     def bag_maker(parents: np.ndarray) -> BagMaker:

@@ -31,11 +31,11 @@ class Tally(NamedTuple):
 
 
 @kernel(_nrt=False, unroll=False, pointers=True)
-def _number(words: Words, first: int, end: int, table: Table, tally: Tally, count: int) -> int:
+def _number(words: Words, is_shared: np.ndarray, first: int, end: int, table: Table, tally: Tally, count: int) -> int:
     """Writes numbers over these words' keys, and 0 where a word repeats one. Returns the table's new `count`."""
     facts = words.facts
     for word in range(first, end):
-        group = facts.first_group[word] + 1
+        group = facts.latest_group[word]
         for at in range(facts.end[word - 1], facts.end[word]):
             gram = number_of(table, np.uint64(words.grams[at]), count)
             count += gram == count
@@ -43,8 +43,8 @@ def _number(words: Words, first: int, end: int, table: Table, tally: Tally, coun
             tally.groups[gram] += tally.latest_group[gram] != group
             tally.latest_word[gram], tally.latest_group[gram] = word, group
             tally.is_shape[gram] |= at >= facts.grams_end[word]
-            is_shared = (at < facts.shapes_end[word]) & (facts.is_shared[word] | (tally.groups[gram] > 1))
-            tally.is_kept[gram] |= is_shared | (tally.groups[gram] >= FEWEST_CODES)
+            is_common = (at < facts.shapes_end[word]) & (is_shared[word] | (tally.groups[gram] > 1))
+            tally.is_kept[gram] |= is_common | (tally.groups[gram] >= FEWEST_CODES)
     return count
 
 
@@ -52,10 +52,11 @@ def shared_grams(words: Words) -> Grams:
     """An n-gram of one group alone is left out: chained, such n-grams would spell its rare words."""
     ends, table, count = words.facts.end.astype(np.int64), table_for(BATCH_TOKENS), 1
     tally = Tally(*(np.zeros(1, kind) for kind in (bool, np.uint32, np.uint32, bool, np.uint32)))
+    is_shared = (words.facts.groups > 1) & ~words.is_secret
     for batch in batches(np.diff(ends)):
         more = int(ends[batch.stop] - ends[batch.start])
         table, tally = table_for(more, table, count), Tally(*(with_room(column, count, more) for column in tally))
-        count = _number(words, batch.start + 1, batch.stop + 1, table, tally, count)
+        count = _number(words, is_shared, batch.start + 1, batch.stop + 1, table, tally, count)
     is_kept = tally.is_kept[:count]
     kept = np.flatnonzero(is_kept[words.grams])
     links = (is_kept.cumsum(dtype=np.uint32) - 1)[words.grams[kept]]

@@ -8,7 +8,7 @@ from numpy import int64, uint64
 
 from ftcc_core import kernel, step, string_at, strings
 from ftcc_phrase.characters import CAPITAL, LAST_TAIL
-from ftcc_phrase.constants import LONGEST_PLAIN_WORD
+from ftcc_phrase.constants import FEWEST_CODE_GROUPS, LONGEST_PLAIN_WORD
 from ftcc_phrase.machine import Pointer, allocate, release
 from ftcc_phrase.numbering import number_of, table_for, with_room
 from ftcc_phrase.reading import DETAILS, GRAM_COUNT, GRAM_LENGTHS, SAMPLING, SYMBOLS_A_LETTER, Reading
@@ -34,9 +34,11 @@ class Facts(NamedTuple):
     """For each word. Its n-grams come first in `Words.grams`, then its shapes, then its leading digits."""
 
     bare_key: np.ndarray
-    first_group: np.ndarray
-    is_shared: np.ndarray
-    in_code: np.ndarray
+    latest_group: np.ndarray
+    groups: np.ndarray
+    """How many have it, counted up to `FEWEST_CODE_GROUPS`."""
+    groups_needed: np.ndarray
+    """With fewer, it may be a secret."""
     grams_end: np.ndarray
     shapes_end: np.ndarray
     end: np.ndarray
@@ -49,6 +51,10 @@ class Words(NamedTuple):
     facts: Facts
     grams: np.ndarray
     """The keys of each word's n-grams and shapes."""
+
+    @property
+    def is_secret(self) -> np.ndarray:
+        return self.facts.groups < self.facts.groups_needed
 
 
 @step
@@ -103,15 +109,16 @@ def _number_tokens(work: Work, tokens: int, group: int, reading: Pointer, room: 
         word = number_of(table, exact_key(work, start, end, bare, uint64(reading[DETAILS])), known)
         symbols[first + token] = word
         if word == known:
-            facts.bare_key[word], facts.first_group[word] = bare, group
+            facts.bare_key[word] = bare
             _add_grams(work, start, end, reading, facts, grams, word)
             known += 1
-        if facts.first_group[word] != group:
-            facts.is_shared[word] = True
-        else:
+        if facts.groups[word] < FEWEST_CODE_GROUPS:
+            facts.groups[word] += facts.latest_group[word] != group + 1
+            facts.latest_group[word] = group + 1
             if start >= scanned:
                 scanned, in_code = _scan_for_code(work, start)
-            facts.in_code[word] |= in_code or _looks_like_code(work, start, end)
+            needed = FEWEST_CODE_GROUPS if in_code else 2 * _looks_like_code(work, start, end)
+            facts.groups_needed[word] = max(int64(facts.groups_needed[word]), needed)
     return known
 
 
@@ -150,8 +157,8 @@ def read_words(texts: Sequence[str], order: np.ndarray, groups: np.ndarray, read
     held, settings = strings(texts), reading.for_kernels()
     stream, symbols = Stream(len(order), sum(map(len, texts)) + len(order)), np.empty(BATCH_TOKENS, np.uint32)
     table, grams = table_for(1 << 14), np.empty(1 << 18, np.uint32)
-    facts = Facts(*(np.zeros(table.room, kind) for kind in (np.uint32,) * 2 + (bool,) * 2 + (np.uint32,) * 3))
-    text, known, facts.is_shared[0] = 0, 1, True
+    facts = Facts(*(np.zeros(table.room, kind) for kind in (np.uint32,) * 2 + (np.uint8,) * 2 + (np.uint32,) * 3))
+    text, known = 0, 1
     while True:
         first, room, sizes = text, (table, facts, grams, symbols), (len(symbols), len(grams))
         text, known, more, more_grams = _read(

@@ -89,7 +89,7 @@ class Pool:
             weights,
         )
         # Only real labels can show that a template's numbers are codes, and not secrets.
-        is_own = np.zeros(len(rows), bool)
-        is_own[: len(labelled)] = (corpus.sources != corpus.groups)[labelled]
-        vars(taught)["sources"] = first_rows(np.where(is_own, len(self.texts) + rows, groups))
+        sources, is_own = groups.copy(), (corpus.sources != corpus.groups)[labelled]
+        sources[: len(labelled)][is_own] = len(self.texts) + corpus.sources[labelled][is_own]
+        vars(taught)["sources"] = first_rows(sources)
         return taught
