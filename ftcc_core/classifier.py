@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ftcc_core.data.inputs import as_corpus, as_labels, as_texts, check_text, indicator_width
+from ftcc_core.data.inputs import as_corpus, as_labels, as_texts, as_weights, check_text, indicator_width
 from ftcc_core.errors import DataError, OptionError
 from ftcc_core.model import container, model_file
 from ftcc_core.model.answers import (
@@ -144,10 +144,11 @@ class Classifier(Estimator):
     def _policy(self, top: int, min_confidence: Threshold) -> Policy:
         state = vars(self)
         ensemble = state.get("ensemble_") or self._fitted
-        offsets = ensemble.rule.boosted(class_weights(ensemble.names, ensemble.rule.counts, state["class_weight"]))
+        weights = class_weights(ensemble.names, state["class_weight"], ensemble.rule.balancing_weights)
         floors = confidence_floors(
             ensemble.names, state["min_confidence"] if min_confidence is None else min_confidence
         )
+        offsets = ensemble.rule.boosted(weights)
         return Policy(ensemble, offsets, floors, state["fallback"], top, band_edges(state.get("bands")))
 
     def predict(self, texts: Iterable[str], min_confidence: Threshold = None) -> np.ndarray:
@@ -194,7 +195,7 @@ class Classifier(Estimator):
         sketch, listed = self._fitted.sketch, as_texts(texts)
         return sketch.share_seen(listed) if sketch and len(listed) else None
 
-    def score(self, texts: Iterable[str], labels: Iterable[Any]) -> float:
+    def score(self, texts: Iterable[str], labels: Iterable[Any], sample_weight: Iterable[float] | None = None) -> float:
         """Accuracy. With several labels a text, all must be right."""
         answers = self.decide(texts).labels
         truth, _ = as_labels(labels, len(answers))
@@ -204,7 +205,8 @@ class Classifier(Estimator):
         def as_set(entry: Any) -> set[Any]:
             return set(entry) if isinstance(entry, list) else {entry}
 
-        return float(np.mean([as_set(answer) == as_set(true) for answer, true in zip(answers, truth, strict=True)]))
+        right = [as_set(answer) == as_set(true) for answer, true in zip(answers, truth, strict=True)]
+        return float(np.average(right, weights=as_weights(sample_weight, len(right))))
 
     def sizes(self, texts: Iterable[str]) -> list[np.ndarray]:
         """For each member, the size in bits of each text in each class, with no work skipped."""

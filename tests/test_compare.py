@@ -58,7 +58,7 @@ def test_several_labels_a_text(tickets, poor):
 
 
 def test_training_texts_are_noticed(good, tickets):
-    with pytest.warns(FtccWarning, match="favours the new model"):
+    with pytest.warns(FtccWarning, match="new model's figures are too good"):
         assert compare(Classifier().fit(*LATER), good, *tickets).new.training_data
 
 

@@ -11,10 +11,11 @@ import pytest
 
 from conftest import FILLER, TOPICS, make_texts
 from ftcc_core import Classifier, DataError, OptionError
-from ftcc_core.demo import read_tickets
+from ftcc_core.demo import read_tickets, split
 
 KINDS = pytest.mark.parametrize("members", ["phrase", "gzip", ["phrase", "lz4"]], ids=["joint", "sharded", "both"])
 TWO_TOPICS = {name: TOPICS[name] for name in ("billing", "login")}
+LOST = "The courier lost my parcel on the way to my house"
 GARDEN = {"garden": "rose tulip hedge compost seedling trowel mulch weeds orchard lawn"}
 
 
@@ -180,6 +181,15 @@ def test_balanced_class_weights_favour_a_rare_class(hard):
     assert Classifier.load(balanced.to_bytes()).predict(texts[100:]).sum() > plain.predict(texts[100:]).sum()
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_balanced_class_weights_do_not_hand_everything_to_a_tiny_class(count):
+    train, test = split(read_tickets())
+    odd = ["the violin needs a new string", "tune the violin", "a violin for the choir"][:count]
+    data = [*train.texts, *odd], [*train.labels, *["music"] * count]
+    plain, balanced = (Classifier(class_weight=weight).fit(*data) for weight in (None, "balanced"))
+    assert balanced.score(*test) > plain.score(*test) - 0.15 and balanced.classify("my violin").label == "music"
+
+
 def test_an_empty_text_gets_no_label_from_a_multi_label_model():
     model = Classifier().fit(*tagged(150, 0))
     assert model.predict(["", " \n"]).tolist() == [[], []] and model.predict_proba([""]).max() < 0.01
@@ -193,8 +203,11 @@ def test_quotes_and_few_words_keep_their_confidence():
 
 
 def test_one_telling_word_in_a_text_far_shorter_than_usual_is_not_trusted():
-    model = Classifier().fit(*zip(*[(row["text"], row["label"]) for row in read_tickets()], strict=True))
-    assert model.classify("I would like a pizza").confidence < 0.9 < model.classify("My parcel is lost").confidence
+    for seed in range(4):
+        rows = random.Random(seed).sample(read_tickets(), 290)
+        model = Classifier().fit([row["text"] for row in rows], [row["label"] for row in rows])
+        odd, short, usual = model.decide(["I would like a pizza", "My parcel is lost", LOST]).confidence
+        assert odd < 0.9 < usual and short > 0.8
 
 
 def test_replacing_one_of_several_labels_does_not_train_it_against_its_old_texts():

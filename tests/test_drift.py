@@ -68,6 +68,12 @@ def test_several_labels_a_text(as_matrix):
     assert (drift(model, LATER).drifted, drift(model, LATER + FOREIGN).drifted) == (False, True)
 
 
+def test_the_training_texts_are_refused_as_a_reference():
+    texts, labels = make_texts(200)
+    with pytest.raises(DataError, match="was trained on"):
+        drift(Classifier().fit(texts, labels), LATER, texts)
+
+
 def test_a_model_with_no_held_out_texts_needs_a_reference():
     model = Classifier().fit(*make_texts(1))
     with pytest.raises(ModelError, match="--reference"):

@@ -123,7 +123,7 @@ def test_what_cannot_be_kept_is_refused(hard, tmp_path, capsys):
     for options, message in [
         (["--fallback", "triage"], "--precision and -o"),
         (["--precision", "0.9", "-o", model], "overwrite the input"),
-        (["--precision", "0.9", "-o", str(tmp_path / "new.ftcc")], "No threshold reaches"),
+        (["--precision", "0.9", "-o", str(tmp_path / "new.ftcc")], "cannot promise"),
     ]:
         assert run(["evaluate", model, str(wrong), *options]) == 1
         printed = capsys.readouterr()

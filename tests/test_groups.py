@@ -1,13 +1,14 @@
 """Near copies, repeats, times and sample weights: the held-out figures must be true of later texts."""
 
 import random
+import textwrap
 from datetime import date, timedelta
 
 import numpy as np
 import pytest
 
 from conftest import TOPICS, make_texts
-from ftcc_core import Classifier, DataError, FtccWarning, evaluate
+from ftcc_core import Classifier, DataError, FtccWarning, audit, evaluate
 
 SIGNATURE = " ".join(f"Our {word} notice applies to every message that we send." for word in ("legal", "tax", "last"))
 MESSAGES = {
@@ -34,10 +35,12 @@ def held_out(model):
         lambda text: f"Any news?\n\nOn Monday you wrote:\n> {text}",
         lambda text: f"Any news? {SIGNATURE} On Monday you wrote: {text}",
         lambda text: f"Still waiting.\n> {text[:71]}\n> {text[72:]}",
+        lambda text: "Any news?\n> " + "\n> ".join(textwrap.wrap(text, 30)),
+        lambda text: f"> {text[:59]}\nYes, {text[:-18:-1]}",
         lambda text: f"{text.upper()} 4711",
         lambda text: f"{text} please help",
     ],
-    ids=["quoted", "flattened", "wrapped", "numbered", "sent again"],
+    ids=["quoted", "flattened", "wrapped", "wrapped tightly", "quoted in part", "numbered", "sent again"],
 )
 def test_near_copies_do_not_flatter_the_held_out_accuracy(copy):
     texts, labels = unlearnable(400)
@@ -99,10 +102,46 @@ def test_fixed_messages_get_a_figure_and_a_confidence_for_repeats():
     assert model.decide([text for texts in MESSAGES.values() for text in texts]).confidence.min() > 0.95
 
 
-def test_a_status_code_that_decides_the_class_is_learned():
-    codes = random.Random(0).choices(["200", "404", "503"], k=300)
-    lines = [f"request {7000 + row} to the gateway ended with status {code}" for row, code in enumerate(codes)]
-    assert Classifier().fit(lines[:240], codes[:240]).score(lines[240:], codes[240:]) == 1
+@pytest.mark.parametrize("shares", [(1, 1, 1), (94, 3, 3)])
+@pytest.mark.parametrize("line", ["request {} to the gateway ended with status {}", "a request ended with status {1}"])
+def test_a_status_code_that_decides_the_class_is_learned(line, shares):
+    codes = random.Random(0).choices(["200", "404", "503"], shares, k=1000)
+    lines = [line.format(7000 + row, code) for row, code in enumerate(codes)]
+    assert Classifier().fit(lines[:800], codes[:800]).score(lines[800:], codes[800:]) == 1
+
+
+CODE = "Your one time code is {} and you must not share it"
+CODES = [CODE.format(1000 + 37 * row) for row in range(60)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "groups"),
+    [
+        ([*CODES, *[CODE.format(7391)] * 4], None),
+        ([*CODES, CODE.format(7391), "It does not work\n> " + CODE.format(7391)], None),
+        (["My PIN 7391 is blocked, and I leave tomorrow", "Did you type PIN 7391 at the desk?"], None),
+        ([CODE.format(7391)] * 5, "abcde"),
+    ],
+    ids=["exported four times", "quoted", "repeated in a reply", "copied to five tickets"],
+)
+def test_a_number_leaves_no_trace_where_its_rows_are_not_one_plain_thread(rows, groups):
+    texts, labels = make_texts(30)
+    given = groups and [*[None] * len(texts), *groups]
+    model = Classifier().fit(texts + rows, labels + random.Random(0).choices(list(TOPICS), k=len(rows)), given)
+    assert np.array_equal(*(model.sizes([f"PIN {guess}"]) for guess in (7391, 7392)))
+
+
+def test_too_few_rows_are_not_held_out_by_time():
+    texts, labels = make_texts(10)
+    assert held_out(Classifier().fit(texts, labels, times=range(30)))["texts"] == 30
+
+
+def test_groups_that_leave_nothing_to_hold_out_are_named():
+    texts, labels = make_texts(30)
+    with pytest.warns(FtccWarning, match="each class are in one group"):
+        Classifier().fit(texts, labels, groups=labels)
+    with pytest.raises(DataError, match="or groups"):
+        audit(texts, labels, labels)
 
 
 def test_sample_weights_settle_a_conflict_and_0_drops_a_text():
@@ -118,6 +157,7 @@ def test_sample_weights_settle_a_conflict_and_0_drops_a_text():
     ("column", "message"),
     [
         ({"groups": [1]}, "2 texts and 1 groups"),
+        ({"groups": [[1], [1]]}, "A group is a list"),
         ({"sample_weight": [1, -1]}, "position 1 is -1"),
         ({"sample_weight": [0, 0]}, "All sample weights are 0"),
         ({"times": [1, None]}, "position 1 is None"),
@@ -146,6 +186,20 @@ def test_a_promised_precision_holds_also_after_an_update():
     assert (
         model.precision == 0.95 and model.min_confidence != earlier and evaluate(model, *test).kept["accuracy"] >= 0.95
     )
+
+
+def test_a_class_that_is_never_answered_is_named():
+    texts, labels = make_texts(400)
+    coin = random.Random(0)
+    labels = [coin.choice(["heads", "tails"]) if label == "shipping" else label for label in labels]
+    with pytest.warns(FtccWarning, match="never answers .*'heads'"):
+        model = Classifier(precision=0.8, min_confidence={}).fit(texts, labels)
+    assert {*model.predict(texts)} == {"billing", "login", None}
+
+
+def test_a_score_may_be_weighted():
+    texts, labels = make_texts(20)
+    assert Classifier().fit(texts, labels).score(texts[:2], [labels[0], "other"], sample_weight=[3, 1]) == 0.75
 
 
 def test_a_promise_that_cannot_be_kept_is_refused_or_withdrawn():

@@ -192,6 +192,10 @@ def test_a_size_budget_holds():
     assert len(taught.to_bytes()) <= 6000 and taught.score(*TEST) > 0.8
 
 
+def test_a_model_is_not_called_taught_if_no_text_was_new():
+    assert Classifier().fit(*FEW, unlabelled=FEW[0]).info()["taught"] is None
+
+
 def test_what_cannot_work_is_refused(self_trained):
     with pytest.raises(OptionError, match="nothing to teach with"):
         Classifier(teacher="zstd").fit(*FEW)

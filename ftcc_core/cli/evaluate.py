@@ -95,7 +95,7 @@ def evaluate(
         write_evaluation_report(report, model, found, data.texts)
         say(f"Wrote {report}.")
     if refusal:
-        raise DataError(f"No threshold reaches a precision of {precision:g}, so nothing was saved. {refusal.reason}")
+        raise DataError(f"These texts cannot promise a precision of {precision:g}. Nothing was saved. {refusal.reason}")
     if output and (thresholds := found.thresholds):
         overall = thresholds.overall
         model.min_confidence = overall.min_confidence if overall and not per_class else thresholds.per_class
@@ -160,7 +160,7 @@ def _show_tables(found: "Evaluation", measure: str, top: int | None) -> None:
 def _show_promise(thresholds: "Thresholds", per_class: bool, top: int | None) -> None:
     promise = f"a precision of {thresholds.precision:g}"
     if shortfall := _shortfall(thresholds, per_class):
-        show(f"No threshold reaches {promise}. {shortfall.reason}")
+        show(f"These texts cannot promise {promise}. {shortfall.reason}")
         return
     if not per_class and (cut := thresholds.overall):
         show(f"For {promise}, answer only from a confidence of {_cells(cut)[0]}.")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def check_label_column(data: "LabelledFile") -> None:
     """Adds to the library's refusal of one class, or of IDs, the column to blame."""
-    from ftcc_core.data.inputs import check_class_count
+    from ftcc_core.data.inputs import check_class_count, read_as_names
 
     uses = data.all_labels
     classes = set(uses)
@@ -25,7 +25,7 @@ def check_label_column(data: "LabelledFile") -> None:
         check_class_count(classes, len(uses))
     except DataError as error:
         raise DataError(f"{error} {hint}") from None
-    if len(classes) == len(uses) > 2:
+    if len(classes) == len(uses) > 2 and not read_as_names(classes):
         say(f"Warning: Every text has a label of its own, as if the labels were IDs. {hint}")
 
 

@@ -94,12 +94,12 @@ def _newest(corpus: "Corpus", times: np.ndarray, most: int) -> Fold | None:
 
 
 def calibration_folds(corpus: "Corpus") -> list[Fold]:
-    """The newest rows, if there are times. Else a fifth of each class's groups, or several fifths if they are few.
+    """The newest rows, if they have times and are enough. Else a fifth of each class's groups, or several fifths.
 
     A class with one group is never held out. If nothing can be, the one fold tests on its training texts.
     """
     rows, most = np.arange(len(corpus.texts)), min(MOST_HELD_OUT, MOST_HELD_OUT_CELLS // corpus.labels.classes)
-    if corpus.times is not None and (newest := _newest(corpus, corpus.times, most)):
+    if corpus.times is not None and len(rows) >= FEWEST_HELD_OUT and (newest := _newest(corpus, corpus.times, most)):
         return [newest]
     strata, offered = _strata(corpus), _offered_repeats(corpus)
     dealt = _dealt_groups(corpus, strata, 0)

@@ -1,6 +1,6 @@
 """Finds groups of near copies, in linear time: repeats, templates, and texts that quote one another."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from ftcc_core.data.constants import (
     SHINGLES_A_MISS,
 )
 from ftcc_core.data.shingles import Hashes, hash_texts
+from ftcc_core.errors import DataError
 from ftcc_core.native.kernels import kernel, step
 
 MOST_COUNTED, MOST_COUNTER_BITS = 255, 26
@@ -216,6 +217,8 @@ def find_groups(texts: Sequence[str], given: Sequence[object] | None = None) -> 
 def number_groups(values: Sequence[object]) -> np.ndarray:
     """For each row, the first with its value. A missing value stands alone."""
     first: dict[object, int] = {}
+    if kinds := [kind for kind in set(map(type, values)) if not issubclass(kind, Hashable)]:
+        raise DataError(f"A group is a {kinds[0].__name__}. Give a string, a number or a tuple for each text.")
     return np.array([first.setdefault(value, row) if is_present(value) else row for row, value in enumerate(values)])
 
 

@@ -103,8 +103,10 @@ def sorted_labels(labels: Iterable[Any]) -> list[Any]:
         return sorted(distinct, key=lambda label: (type(label).__name__, repr(label)))
 
 
-def _reads_as_name(label: Any) -> bool:
-    return isinstance(label, str) and len(label.split()) <= MOST_NAME_WORDS and not any(map(str.isdigit, label))
+def read_as_names(labels: Collection[Any]) -> bool:
+    """Whether nearly all are a few words without digits, and so no IDs."""
+    names = [label for label in labels if isinstance(label, str) and len(label.split()) <= MOST_NAME_WORDS]
+    return sum(not any(map(str.isdigit, name)) for name in names) >= 0.9 * len(labels)
 
 
 def check_class_count(names: Collection[Any], texts: int) -> None:
@@ -114,7 +116,7 @@ def check_class_count(names: Collection[Any], texts: int) -> None:
         raise DataError(f"Training needs at least two classes, and there is {found}. Check the labels.")
     looks_like_ids = classes > FEWEST_ID_LIKE_CLASSES and classes > 0.9 * texts
     if looks_like_ids and classes <= MOST_DESCRIBED_CLASSES:
-        looks_like_ids = sum(map(_reads_as_name, names)) < 0.9 * classes
+        looks_like_ids = not read_as_names(names)
     if classes > MAX_CLASSES or looks_like_ids:
         raise DataError(
             f"There are {classes:,} different labels for {texts:,} texts, so they look like IDs. Check the label "
@@ -136,7 +138,9 @@ def as_column(values: Any, name: str, count: int) -> list[Any]:
     return listed
 
 
-def _as_weights(values: Any, count: int) -> np.ndarray:
+def as_weights(values: Any, count: int) -> np.ndarray | None:
+    if values is None:
+        return None
     listed = as_column(values, "sample weights", count)
     for position, weight in enumerate(listed):
         if not (isinstance(weight, Real | np.bool_) and 0 <= float(weight) < np.inf):
@@ -182,7 +186,7 @@ def as_corpus(
         refuse_indicator_rows(entries)
     matrix, names = _label_matrix(entries, multi_label)
     given = None if groups is None else number_groups(as_column(groups, "groups", len(listed)))
-    weights = None if sample_weight is None else _as_weights(sample_weight, len(listed))
+    weights = as_weights(sample_weight, len(listed))
     ranks = None if times is None else _as_ranks(times, len(listed))
     corpus = Corpus(listed, matrix, names, group_texts(listed, given), weights, ranks)
     if weights is not None and not weights.all():

@@ -23,6 +23,7 @@ from ftcc_core.support import progress
 
 # Bounds the memory of probabilities: texts × classes.
 CHUNK_CELLS = 1_000_000
+TOO_FEW = "There are too few distinct texts, or groups, to cross-validate. Each class needs several."
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ def audit(
     # The other rows of a stock message are the best evidence on its label, so it is spread over the folds.
     units = without_stock_messages(corpus.grouping) if groups is None else corpus.groups
     folds = dealing_order(replace(corpus, grouping=corpus.grouping._replace(groups=units))) % FOLDS
+    if len(np.unique(corpus.labels.indices * FOLDS + folds[corpus.label_rows])) == len(corpus.names):
+        raise DataError(TOO_FEW)
     truth = _labels_of(corpus)
     suggested, confidence, likelihood = _cross_validated(corpus, folds, Classifier(members, n_jobs=n_jobs))
     agrees, scores = metrics.is_right(truth, suggested), metrics.score(truth, suggested)
@@ -115,7 +118,7 @@ def _cross_validated(corpus: Corpus, folds: np.ndarray, model: Classifier) -> tu
         for fold in np.unique(folds):
             training, held = corpus.take(np.flatnonzero(folds != fold)), np.flatnonzero(folds == fold)
             if len(training.names) < 2:
-                raise DataError("There are too few distinct texts to cross-validate. Add some to each class.")
+                raise DataError(TOO_FEW)
             fit_on(model, MemberCache(training))
             for rows in np.array_split(held, len(held) * len(corpus.names) // CHUNK_CELLS + 1):
                 chunk = [corpus.texts[row] for row in rows]

@@ -155,7 +155,7 @@ def _distinct(labels: Sequence[Any]) -> list[Any]:
 
 def _side(name: str, model: "Classifier", marked: Marked, scores: metrics.Scores) -> Side:
     if overlap := training_overlap(model, marked.texts, scores.accuracy):
-        warnings.warn(f"The comparison favours the {name} model. {overlap}", FtccWarning, stacklevel=3)
+        warnings.warn(f"The {name} model's figures are too good. {overlap}", FtccWarning, stacklevel=3)
     return Side(scores.accuracy, scores.macro_f1, scores.micro_f1, marked.kept(model), bool(overlap))
 
 

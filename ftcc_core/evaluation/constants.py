@@ -21,7 +21,7 @@ PHRASE_BONUS = 2.0
 # A template with this many rows, and this share of a file, is a stock message that recurs, and no thread.
 STOCK_ROWS, STOCK_SHARE = 20, 0.005
 # A file is taken for training data if this share of the texts that should be new to the model are not.
-MOST_SEEN = 0.25
+MOST_SEEN = 0.1
 
 # An audit lists two classes if they are taken for each other at this rate, and this many times.
 OVERLAP_ERROR, OVERLAP_MISTAKES = 0.2, 5

@@ -26,7 +26,7 @@ from ftcc_core.evaluation.constants import (
 )
 from ftcc_core.evaluation.metrics import share_interval, wilson_interval
 from ftcc_core.evaluation.phrases import TellingPhrase, telling_phrases
-from ftcc_core.evaluation.sampling import is_stock, without_stock_messages
+from ftcc_core.evaluation.sampling import is_stock, recognised, without_stock_messages
 from ftcc_core.model.held_answers import QUANTILES, USUAL_LENGTHS, oddness
 from ftcc_core.support.threads import core_count
 
@@ -114,7 +114,7 @@ class _Measured(NamedTuple):
 def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | None = None, top: int = 10) -> Drift:
     """Sets `texts` beside those that were held out in training, or beside `reference`: texts that the model fits."""
     texts = as_texts(texts)
-    usual = _held_out(model) if reference is None else _measured(model, as_texts(reference)).summary
+    usual = _held_out(model) if reference is None else _given(model, as_texts(reference))
     now, novelty, odd, confidence, answers, units, stock = _measured(model, texts)
     lengths = np.array([*map(len, texts)])
     reasons = []
@@ -175,6 +175,14 @@ def _held_out(model: "Classifier") -> _Sample:
         shares = np.bincount([each["label"] for each in info["classes"]], shares, len(model.classes_))
     count = held_out["texts"] + (held_out["repeats"] or {"texts": 0})["texts"]
     return _Sample(count, novelty, odd, confidence, held_out["length"], shares / shares.sum())
+
+
+def _given(model: "Classifier", reference: Sequence[str]) -> _Sample:
+    if overlap := recognised(model, reference):
+        raise DataError(
+            f"The reference would make any new text look unfamiliar. {overlap} Leave it out, or give others."
+        )
+    return _measured(model, reference).summary
 
 
 def _measured(model: "Classifier", texts: Sequence[str]) -> _Measured:

@@ -56,15 +56,19 @@ def _usually_seen(model: "Classifier", texts: Sequence[str]) -> float:
     return float(np.clip(1 - (1 - repeats) * rows / distinct, 0, repeats))
 
 
-def training_overlap(model: "Classifier", texts: Sequence[str], accuracy: float) -> str | None:
+def recognised(model: "Classifier", texts: Sequence[str]) -> str | None:
     """Says so if the model was trained on more of the texts than repeats in its data can explain."""
-    seen, held_out = model.share_seen(texts), model.info()["held_out"]
-    if seen is not None:
-        usual = _usually_seen(model, texts)
-        repeats = f", where repeats would explain {usual:.0%}" if usual else ""
-        found = f"The model was trained on at least {seen:.0%} of these texts{repeats}."
-        return found if seen > usual + constants.MOST_SEEN * (1 - usual) else None
-    # A format 1 model has no sketch of its texts, but it makes far fewer mistakes on them.
+    seen, usual = model.share_seen(texts) or 0.0, _usually_seen(model, texts)
+    repeats = f", where repeats would explain {usual:.0%}" if usual else ""
+    found = f"The model was trained on at least {seen:.0%} of these texts{repeats}."
+    return found if seen > usual + constants.MOST_SEEN * (1 - usual) else None
+
+
+def training_overlap(model: "Classifier", texts: Sequence[str], accuracy: float) -> str | None:
+    """As `recognised`. A format 1 model has no sketch of its texts, but it makes far fewer mistakes on them."""
+    if model.ensemble_.sketch:
+        return recognised(model, texts)
+    held_out = model.info()["held_out"]
     if not (held_out and held_out["texts"]):
         return None
     errors = 1 - wilson_interval(accuracy, len(texts))[0]

@@ -1,6 +1,6 @@
 """What a classifier answers, and the settings that shape an answer after the model has spoken."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from numbers import Integral, Real
@@ -52,13 +52,13 @@ def _by_class(setting: str, values: Mapping[Any, float], names: list[Any], defau
     return np.array([values.get(name, default) for name in names], np.float64)
 
 
-def class_weights(names: list[Any], counts: Sequence[int] | np.ndarray, class_weight: Any) -> np.ndarray | None:
+def class_weights(names: list[Any], class_weight: Any, balanced: np.ndarray | None) -> np.ndarray | None:
     if class_weight is None:
         return None
     if isinstance(class_weight, str):
         if class_weight != "balanced":
             raise OptionError(f"class_weight is {class_weight!r}. Give 'balanced', or a number for each label.")
-        return np.mean(counts) / np.asarray(counts)
+        return balanced
     weights = _by_class("class_weight", class_weight, names, 1)
     if not ((weights > 0) & np.isfinite(weights)).all():
         raise OptionError("Each class weight must be above 0.")

@@ -12,7 +12,13 @@ from ftcc_core.model.ensemble import Ensemble
 from ftcc_core.model.training import Fit, MemberCache, fit_ensemble, settled_voting, within_budget
 from ftcc_core.model.updating import ASK, Change, Retraining
 from ftcc_core.plugin.options import byte_count
-from ftcc_core.voting.thresholds import check_precision
+from ftcc_core.support.wording import listed
+from ftcc_core.voting.thresholds import Shortfall, check_precision
+
+NOTHING_HELD_OUT = (
+    "All texts of each class are in one group, so none could be held out, and the confidence is not calibrated. "
+    "Give smaller groups, or texts that are no near copies."
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class Recipe:
         if not names_other_labels(names, self.min_confidence):  # A mistake should not wait for the training.
             confidence_floors(names, self.min_confidence)
         fit = self._trained(specs, cache, None if names_other_labels(names, self.class_weight) else self.class_weight)
+        if not cache.corpus.has_held_out and cache.corpus.counts.max() > 1:
+            warnings.warn(NOTHING_HELD_OUT, FtccWarning, stacklevel=3)
         floors = self.min_confidence if self.precision is None else self._promised(fit, self.precision)
         ensemble = replace(fit.ensemble, indicator_width=indicator_width, taught=cache.record())
         return {"ensemble_": ensemble, "min_confidence": floors, "bands": None}
@@ -61,13 +69,13 @@ class Recipe:
 
     def _trained(self, specs: list[MemberSpec], cache: MemberCache, class_weight: Any) -> Fit:
         corpus, voting = cache.corpus, settled_voting(self.voting, self.weights, len(specs))
-        boosts = class_weights(corpus.names, corpus.counts, class_weight)
+        class_weights(corpus.names, class_weight, None)  # Only to check it.
         if self.precision is not None:
             check_precision(self.precision)
 
         def train(max_bytes: int | None) -> Fit:
             members = [cache.trained(spec, max_bytes, self.n_jobs) for spec in specs]
-            return fit_ensemble(members, corpus, voting, self.weights, boosts)
+            return fit_ensemble(members, corpus, voting, self.weights, class_weight)
 
         try:
             if self.max_size is None:
@@ -82,6 +90,10 @@ class Recipe:
         promise = fit.answers.promise(precision, per_class)
         if promise.shortfall:
             raise DataError(f"The held-out texts cannot promise a precision of {precision}. {promise.shortfall.reason}")
+        for classes, outcome in promise.outcomes:
+            if isinstance(outcome, Shortfall):
+                names = listed([fit.ensemble.names[c] for c in classes])
+                warnings.warn(f"The model never answers {names}. {outcome.reason}", FtccWarning, stacklevel=4)
         floors = promise.floors.tolist()
         return dict(zip(fit.ensemble.names, floors, strict=True)) if per_class else floors[0]
 

@@ -13,6 +13,7 @@ from ftcc_core.errors import OptionError
 from ftcc_core.members.kinds import member_type
 from ftcc_core.members.member import Member
 from ftcc_core.members.spec import MemberSpec
+from ftcc_core.model.answers import class_weights
 from ftcc_core.model.ensemble import Ensemble
 from ftcc_core.model.held_answers import HeldAnswers
 from ftcc_core.support.budget import largest_within
@@ -75,12 +76,13 @@ class MemberCache:
 
 
 def fit_ensemble(
-    trained: Sequence[Trained], corpus: Corpus, voting: str, weights: Sequence[float] | None, boosts: np.ndarray | None
+    trained: Sequence[Trained], corpus: Corpus, voting: str, weights: Sequence[float] | None, class_weight: Any
 ) -> Fit:
-    """`boosts` are the class weights under which the model will answer."""
+    """The held-out texts are answered under `class_weight`, as later ones will be."""
     members, sizes = [member for member, _ in trained], np.stack([sizes for _, sizes in trained], axis=1)
     rule, measured = fit_rule(members, sizes, corpus, voting, weights)
-    answers = HeldAnswers.of(rule, corpus, sizes, measured, rule.boosted(boosts))
+    offsets = rule.boosted(class_weights(corpus.names, class_weight, rule.balancing_weights))
+    answers = HeldAnswers.of(rule, corpus, sizes, measured, offsets)
     return Fit(Ensemble(members, rule, corpus.names, answers.summary(), Sketch.of(corpus.grouping.keys)), answers)
 
 

@@ -134,7 +134,8 @@ class Change:
         old = self.old.rule
         offsets = [fmean(old.confidence_offsets) if c is None else old.confidence_offsets[c] for c in self.kept(names)]
         sizes = [counts[name] for name in names]
-        rule = replace(old, counts=sizes, blank=old.blank[:1] * len(names), confidence_offsets=offsets)
+        priors, blank = [0.0 if c is None else old.priors[c] for c in self.kept(names)], old.blank[:1]
+        rule = replace(old, counts=sizes, blank=blank * len(names), confidence_offsets=offsets, priors=priors)
         return Ensemble(members, rule, names, None, self.old.sketch)
 
 

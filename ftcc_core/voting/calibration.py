@@ -54,6 +54,7 @@ def fit_rule(
         profile=novelty.fit_profile(sizes[:tested, novelty_member], blank, lengths[:tested]),
         calibration=UNCALIBRATED,
         confidence_offsets=[0.0] * len(counts),
+        priors=[0.0] * len(counts),
     )
     if tested and not held.multi_label:
         rule = _fit_tails(rule, sample)
@@ -63,7 +64,9 @@ def fit_rule(
     if tested:
         decoys = novelty.decoy_evidence(sizes[:, novelty_member], held.truth, blank, lengths, rule.profile)
         calibration, offsets = fit_calibration(measured, held, ~corpus.held_is_repeat, decoys, rule.profile)
-        rule = replace(rule, calibration=calibration, confidence_offsets=offsets)
+        totals = measured.probabilities.sum(axis=0) + 1e-9
+        priors = [float(f"{share:.2g}") for share in totals / totals.sum()]
+        rule = replace(rule, calibration=calibration, confidence_offsets=offsets, priors=priors)
     return rule, measured
 
 

@@ -15,8 +15,8 @@ from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.novelty import DENSITY, EVIDENCE, LONGEST, MEDIAN, SHORTEST, Signs
 
 # Places in a calibration. Each class's offset holds the intercept.
-SLOPE, LENGTH_SLOPE, CAPPED_BELOW, CALIBRATION_LENGTH = range(4)
-UNCALIBRATED = [1.0, 0.0, -1e3]
+SLOPE, LENGTH_SLOPE, CAPPED_BELOW, USUAL_DOUBT, CALIBRATION_LENGTH = range(5)
+UNCALIBRATED = [1.0, 0.0, -1e3, 0.0]
 LEAST_SLOPE, LEAST_ERROR = 0.1, 1e-9
 
 
@@ -46,9 +46,8 @@ def calibrated(
     rank = np.log((probability + LEAST_ERROR) / (1 - probability + LEAST_ERROR)) - NOVELTY_WEIGHT * signs.novelty
     log_length = np.log(min(max(length, profile[SHORTEST]), profile[LONGEST]))
     log_odds = offset + calibration[SLOPE] * rank + calibration[LENGTH_SLOPE] * log_length
-    if length < profile[SHORTEST]:  # Such texts were not calibrated, so the odds shrink with the length.
-        log_odds += np.log(length / profile[SHORTEST] + LEAST_ERROR)
-    against = _exp(-log_odds) + LEAST_ERROR
+    # Shorter texts were not calibrated. At half the shortest length, none is surer than the usual answer.
+    against = _exp(-log_odds) + LEAST_ERROR + 2 * calibration[USUAL_DOUBT] * max(1 - length / profile[SHORTEST], 0.0)
     if log_odds < calibration[CAPPED_BELOW]:  # A smooth maximum, so that capped answers keep their order.
         against = np.sqrt(np.sqrt(np.sqrt(_eighth_power(against) + _eighth_power(1 / CAP - 1))))
     lacking = max(
@@ -85,7 +84,8 @@ def fit_calibration(
     is_doubtful = signs.evidence < min(decoy_evidence, np.quantile(signs.evidence, MOST_DOUBTFUL))
     is_low = is_doubtful[is_new] | (sigmoid(log_odds) < CAP)
     capped_below = np.quantile(log_odds, is_low.mean()) if is_low.any() else UNCALIBRATED[CAPPED_BELOW]
-    return [float(fitted[0]), float(length_slope), float(capped_below)], offsets.round(3).tolist()
+    usual_doubt = 1 / max(right.mean(), CAP) - 1  # As odds against.
+    return [*map(float, (fitted[0], length_slope, capped_below, usual_doubt))], offsets.round(3).tolist()
 
 
 def _fit_platt(

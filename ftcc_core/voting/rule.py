@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from ftcc_core.data.lengths import text_lengths
 from ftcc_core.members.member import to_bytes
 from ftcc_core.voting import combining, decision, novelty
 from ftcc_core.voting.cascade import Cascade
-from ftcc_core.voting.confidence import CALIBRATION_LENGTH, UNCALIBRATED
+from ftcc_core.voting.confidence import CALIBRATION_LENGTH, UNCALIBRATED, USUAL_DOUBT
 from ftcc_core.voting.constants import HOPELESS
 from ftcc_core.voting.scale import CEILING, ROW_LENGTH, WEIGHT
 
@@ -52,18 +53,23 @@ class Rule:
     calibration: list[float] | None
     """The confidence's coefficients. A format 1 model has none, and keeps its own confidence."""
     confidence_offsets: list[float]
+    priors: list[float]
+    """Each class's share of the held-out texts' probabilities; or 0 where that was not measured."""
 
     def __post_init__(self) -> None:
         count, classes = len(self.members), len(self.counts)
-        numbers = [*self.table.ravel(), *self.settings, *self.cascade, *self.rarity, self.threshold]
+        by_class = self.counts, self.confidence_offsets, self.priors
+        numbers = [*chain(self.table.ravel(), self.settings, self.cascade, self.rarity, [self.threshold], *by_class)]
         if not (
             self.voting in VOTING
             and self.table.shape == (count, ROW_LENGTH)
             and (len(self.blank), len(self.rarity)) == (classes + bool(self.multi_label), 2)
-            and (len(self.confidence_offsets), len(self.settings) - len(self.blank)) == (classes, decision.BLANK)
+            and len(self.confidence_offsets) == len(self.priors) == classes
+            and len(self.settings) - len(self.blank) == decision.BLANK
             and (self.calibration is None or len(self.calibration) == CALIBRATION_LENGTH)
-            and all(isinstance(number, int | float) for number in [*numbers, *self.counts, *self.confidence_offsets])
-            and np.abs([*numbers, *self.counts, *self.confidence_offsets]).max() < 1e18
+            and (self.calibration or UNCALIBRATED)[USUAL_DOUBT] >= 0
+            and all(issubclass(kind, int | float) for kind in set(map(type, numbers)))
+            and np.abs(numbers).max() < 1e18
             and classes >= 2
             and min(self.counts) > 0
             and self.table[:, [CEILING, WEIGHT]].min() >= 0
@@ -101,6 +107,13 @@ class Rule:
         counts = np.array(self.counts, np.float64)
         shifts = self.rarity[0] + self.rarity[1] * np.log(counts / counts.sum()) - TIE_BREAK * self._tie_order[1]
         return np.stack([shifts, self.confidence_offsets])
+
+    @cached_property
+    def balancing_weights(self) -> np.ndarray:
+        """They undo the priors. A tiny class gets more probability than its share of the texts, and so needs less."""
+        counts = np.array(self.counts, np.float64)
+        priors = np.maximum(counts / counts.sum(), self.priors)
+        return priors.mean() / priors
 
     def boosted(self, class_weights: np.ndarray | None) -> np.ndarray:
         """The offsets with which each class's odds count `class_weights` times."""

@@ -50,7 +50,8 @@ class Students(MemberCache):
     def record(self) -> dict[str, Any] | None:
         """What the saved members were taught with, or None if teaching helped none."""
         pool, words = self._teacher.pool, self._teacher.words
-        return {"unlabelled": len(pool.unlabelled), "words": len(words)} if any(self._is_taught.values()) else None
+        counts = {"unlabelled": len(pool.unlabelled), "words": len(words)}
+        return counts if any(self._is_taught.values()) and any(counts.values()) else None
 
     def trained(self, spec: MemberSpec, max_bytes: int | None, n_jobs: int) -> Trained:
         if not self._is_taught.get(spec.text, True):
