@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from ftcc_core import Classifier, FtccError, check_plugin
+from ftcc_core import Classifier, FtccError, OptionError, check_plugin
 from ftcc_core.bench.peers import make_peer
 from ftcc_core.demo import TICKETS
 from ftcc_core.members.spec import MemberSpec
@@ -134,6 +134,12 @@ def test_a_long_text_is_read_from_its_start(demo, model):
     text = demo[1][0][0] + " "
     long, huge = model.sizes([text * 200, text * 20_000])[0]
     assert np.array_equal(long, huge)
+
+
+def test_more_tokens_than_the_encoder_takes_are_refused_in_training(demo):
+    with pytest.raises(OptionError, match="cannot read 513 tokens"):
+        Classifier("embed:tokens=513").fit(*demo[0])
+    assert Classifier("embed:tokens=512").fit(*demo[0]).classify("lost parcel " * 600).label == "shipping"
 
 
 def test_several_labels_a_text():

@@ -70,8 +70,10 @@ def train_classes(
     scratch: dict[str, Any],
     n_jobs: int,
 ) -> bytes:
+    from ftcc_embed.encoder import open_encoder
     from ftcc_embed.training import train_head
 
+    open_encoder(options, files).check_longest()
     spelled = [name_in_words(name) if options["names"] else "" for name in names]
     found = vectors([*texts, *spelled], options, files, scratch, n_jobs)
     return train_head(found[: len(texts)], labels, rows, weights, spelled, found[len(texts) :], max_bytes).to_bytes()

@@ -15,7 +15,7 @@ import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer, Truncation
 
-from ftcc_core import TYPOGRAPHY, FtccError, Options, OutsideFile, progress_task
+from ftcc_core import TYPOGRAPHY, FtccError, OptionError, Options, OutsideFile, progress_task
 from ftcc_embed.files import path_of
 
 # Far more than a token has, so cutting a huge text first changes nothing but the time.
@@ -51,6 +51,18 @@ class Encoder:
             raise FtccError(f"Cannot use {model} as a sentence encoder: {error}") from error
         # A vector lasts as long as the scratch of some fit holds it. So all the models of one fit share the work.
         self._kept: WeakValueDictionary[str, np.ndarray] = WeakValueDictionary()
+        self._takes_longest = False
+
+    def check_longest(self) -> None:
+        """Only a run tells how many tokens a graph takes. That is slow, so it is left to training."""
+        if not self._takes_longest:
+            tokens = self._truncation.max_length
+            try:
+                self._run([self._token_ids("a " * tokens)])
+            except Exception as error:
+                message = f"The encoder cannot read {tokens} tokens. Give a lower `tokens`; most take up to 512."
+                raise OptionError(message) from error
+            self._takes_longest = True
 
     def _token_ids(self, text: str) -> list[int]:
         text = text.strip()[: CHARACTERS_A_TOKEN * self._truncation.max_length].replace("\r\n", "\n")
