@@ -82,8 +82,53 @@ def test_no_output_replaces_an_input_or_another_output(predict):
     assert "into the input" in predict("in", "--output-dir", "in/out", code=1)
     assert "2 inputs would be written" in predict("in", "--output-dir", "out", "--format", "parquet", code=1)
     Path("a.csv").write_text("text\nparcel\n")
-    predict("a.csv", "in/a.csv", "--output-dir", "out", "-j", "1")
-    assert [Path(name).read_text().count("\n") for name in ("out/a.csv", "out/in/a.csv")] == [2, 16]
+    assert "2 inputs would be written" in predict("a.csv", "in/a.csv", "--output-dir", "out", code=1)
+    Path("out").mkdir()
+    Path("out/a.csv").write_text("mine")
+    assert "was not made from" in predict("a.csv", "--output-dir", "out", code=1)
+    assert Path("out/a.csv").read_text() == "mine"
+
+
+def write_part(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(f"text\n{text}\n")
+    os.utime(name, (0, 0))
+
+
+def first_texts():
+    files = (file for file in Path("out").rglob("*.*") if ".ftcc" not in file.parts)
+    return {file.relative_to("out").as_posix(): file.read_text().splitlines()[1].split(",")[0] for file in files}
+
+
+@pytest.mark.parametrize("other", ["parcel", "a longer text"])
+def test_another_source_s_output_is_neither_replaced_nor_taken_as_done(predict, other):
+    write_part("a/part.csv", "refund")
+    write_part("b/part.csv", other)
+    predict("a", "--output-dir", "out")
+    assert "was not made from" in predict("b", "--output-dir", "out", code=1)
+    assert "Skipped 1 file" in predict("a", "--output-dir", "out")
+    assert first_texts() == {"part.csv": "refund"}
+
+
+def test_a_corpus_may_grow_and_move(predict, tmp_path):
+    write_part("corpus/day1/part.csv", "refund")
+    predict("corpus", "--output-dir", "out")
+    write_part("corpus/day2/part.csv", "parcel")
+    assert "Wrote 1 file with 1 row to out. Skipped 1 file" in predict("corpus", "--output-dir", "out")
+    Path("corpus").rename("moved")
+    assert "Wrote 0 files with 0 rows to out. Skipped 2 files" in predict("moved", "--output-dir", "out", "-j", "1")
+    write_part("moved/day2/part.csv", "password")
+    predict("moved", "--output-dir", "out")
+    assert first_texts() == {"day1/part.csv": "refund", "day2/part.csv": "password"}
+    assert tmp_path.name not in Path("out/.ftcc/day1/part.csv.json").read_text()
+
+
+def test_the_input_format_tells_a_folder_s_tables(predict):
+    write_part("parts/part-0", "refund")
+    write_part("parts/part-1", "parcel")
+    Path("parts/_SUCCESS").touch()
+    predict("parts", "--input-format", "csv", "--output-dir", "out", "-j", "1")
+    assert first_texts() == {"part-0.csv": "refund", "part-1.csv": "parcel"}
 
 
 def die_on_some(folder, item):

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ftcc_core.cli.answer_columns import Answerer
 from ftcc_core.cli.prediction import STDIN, Prediction
@@ -39,12 +39,15 @@ class Job(NamedTuple):
     output: Path
     receipt: Path
     format: OutputFormat
+    # A hash of the source's real path, which may be private.
+    origin: str
 
 
 class Outcome(NamedTuple):
     rows: int
     notices: list[str]
     error: str | None = None
+    was_done: bool = False
 
 
 @dataclass
@@ -73,12 +76,16 @@ class Worker:
             raise ModelError(str(error).replace("the model", str(self.model_path), 1)) from None
 
     def is_done(self, job: Job) -> bool:
-        with suppress(OSError, ValueError):
-            return json.loads(job.receipt.read_bytes()) == self._receipt(job, _stamp(job.source))
+        """Tells without reading the source. A source that has moved is left to `do`."""
+        with suppress(OSError):
+            return self._is_current(job, {"source": job.origin, "read": _stamp(job.source)})
         return False
 
-    def _receipt(self, job: Job, source_stamp: list[int]) -> dict[str, object]:
-        return {**self.recipe, "source": job.source.name, "read": source_stamp, "written": _stamp(job.output)}
+    def _is_current(self, job: Job, source: dict[str, Any]) -> bool:
+        """Whether this recipe made the output from such a source, and nothing has changed it since."""
+        if not job.output.exists():
+            return False
+        return _receipt(job).items() >= {**self.recipe, **source, "written": _stamp(job.output)}.items()
 
     def do(self, job: Job) -> Outcome:
         """A fault of the file is the outcome's error. One of the model is raised, and stops the run."""
@@ -87,17 +94,50 @@ class Worker:
         prediction = Prediction(answerer, self.reading.for_model(model.columns), self.bom, self.threads > 1)
         with _collected_notices() as notices, watched_by(unwatched):
             try:
-                stamp = _stamp(job.source)
-                job.output.parent.mkdir(parents=True, exist_ok=True)
-                prediction.run(None, [job.source], job.output)
-                job.receipt.parent.mkdir(parents=True, exist_ok=True)
-                with atomic_write(job.receipt) as file:
-                    file.write(json.dumps(self._receipt(job, stamp)).encode())
+                source = {"source": job.origin, "read": _stamp(job.source), "content": _digest(job.source)}
+                _check_own_output(job, source["content"])
+                was_done = self._is_current(job, {"content": source["content"]})
+                if not was_done:
+                    # If the worker dies before the full receipt, the output is still known as this source's.
+                    _write_receipt(job, source)
+                    job.output.parent.mkdir(parents=True, exist_ok=True)
+                    prediction.run(None, [job.source], job.output)
+                    prediction.report(f"{job.source}: ")
+                _write_receipt(job, {**self.recipe, **source, "written": _stamp(job.output)})
             except (FtccError, OSError, MemoryError) as error:
                 message = described(error)
                 return Outcome(0, notices, message if job.source.name in message else f"{job.source}: {message}")
-            prediction.report(f"{job.source}: ")
-        return Outcome(prediction.rows, notices)
+        return Outcome(prediction.rows, notices, was_done=was_done)
+
+
+def _receipt(job: Job) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(job.receipt.read_bytes()))
+    return {}
+
+
+def _write_receipt(job: Job, receipt: dict[str, Any]) -> None:
+    job.receipt.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(job.receipt) as file:
+        file.write(json.dumps(receipt).encode())
+
+
+def _check_own_output(job: Job, content: object) -> None:
+    """A source is known by its path, or after a move by its content."""
+    receipt = _receipt(job)
+    if job.output.exists() and receipt.get("source") != job.origin and receipt.get("content") != content:
+        raise DataError(f"{job.output} was not made from {job.source}. Delete it, or choose another --output-dir.")
+
+
+def _digest(path: Path) -> str:
+    """Of a file, or of all that a folder holds. A pipe can be read only once, so it is like no other."""
+    whole = hashlib.sha256()
+    for one in files_in(path) if path.is_dir() else [path]:
+        if not one.is_file():
+            return os.urandom(32).hex()
+        with one.open("rb") as file:
+            whole.update(os.fsencode(one.relative_to(path)) + hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()
 
 
 def _stamp(path: Path) -> list[int]:
@@ -124,7 +164,7 @@ def _collected_notices() -> Iterator[list[str]]:
 def predict_each(
     worker: Worker, paths: list[Path], folder: Path, format: OutputFormat | None, cores: int, scheduler: str | None
 ) -> None:
-    jobs = _jobs(paths, folder, format, worker.model_path)
+    jobs = _jobs(paths, folder, format, worker.model_path, worker.reading.input_format)
     # The largest first, so that the workers finish together.
     to_do = sorted((job for job in jobs if not worker.is_done(job)), key=_size, reverse=True)
     processes = 1 if scheduler else min(cores, len(to_do))
@@ -135,7 +175,7 @@ def predict_each(
         outcomes = map_in_processes(Worker.do, worker, to_do, processes, _lost)
     else:
         outcomes = (worker.do(job) for job in to_do)
-    rows = failures = 0
+    rows, failures, done = 0, 0, len(jobs) - len(to_do)
     notices = logging.getLogger("ftcc")
     try:
         with closing(outcomes), task("Classifying files", len(to_do)) as advance:
@@ -145,11 +185,12 @@ def predict_each(
                 if outcome.error:
                     say(f"Error: {outcome.error}")
                 rows, failures = rows + outcome.rows, failures + bool(outcome.error)
+                done += outcome.was_done
                 advance(1)
     finally:
         remove_drafts(path for job in to_do for path in (job.output, job.receipt))
-    skipped = f" Skipped {counted(len(jobs) - len(to_do), 'file')} already done." if len(to_do) < len(jobs) else ""
-    say(f"Wrote {counted(len(to_do) - failures, 'file')} with {counted(rows, 'row')} to {folder}.{skipped}")
+    skipped = f" Skipped {counted(done, 'file')} already done." if done else ""
+    say(f"Wrote {counted(len(jobs) - done - failures, 'file')} with {counted(rows, 'row')} to {folder}.{skipped}")
     if failures:
         raise DataError(f"{counted(failures, 'file')} failed. After mending, the same command does only what is left.")
 
@@ -162,8 +203,10 @@ def _size(job: Job) -> int:
     return job.source.stat().st_size if job.source.is_file() else 0
 
 
-def _jobs(paths: list[Path], folder: Path, format: OutputFormat | None, model_path: Path) -> list[Job]:
-    """Outputs keep their inputs' names. If two have one name, all keep their folders too."""
+def _jobs(
+    paths: list[Path], folder: Path, format: OutputFormat | None, model_path: Path, input_format: InputFormat | None
+) -> list[Job]:
+    """An output has its input's name, or its path below the folder that was named, whatever the other inputs are."""
     if not paths or STDIN in paths:
         raise OptionError("--output-dir needs files. Name them, or use -o for standard input.")
     if folder.exists() and not folder.is_dir():
@@ -171,30 +214,42 @@ def _jobs(paths: list[Path], folder: Path, format: OutputFormat | None, model_pa
     for path in paths:
         if path.is_dir() and folder.resolve().is_relative_to(path.resolve()):
             raise OptionError(f"The outputs would be written into the input {path}. Choose another --output-dir.")
-    # Workers on a cluster have working folders of their own. Links keep their names.
-    sources = list(dict.fromkeys(Path(os.path.abspath(file)) for path in paths for file in _tables_in(path)))  # noqa: PTH100
-    names = [Path(source.name) for source in sources]
-    if len(set(names)) < len(names):
-        root = os.path.commonpath([source.parent for source in sources])
-        names = [source.relative_to(root) for source in sources]
-    outputs, top = [_output_name(name, format) for name in names], folder.absolute()
-    jobs = [
-        Job(source, top / name, top / RECEIPTS / f"{name}.json", format or format_by_name(name) or OutputFormat.JSONL)
-        for source, name in zip(sources, outputs, strict=True)
-    ]
+    sources: dict[Path, Path] = {}
+    for path in paths:
+        for file in _tables_in(path, input_format):
+            # Workers on a cluster have working folders of their own. Links keep their names.
+            source = Path(os.path.abspath(file))  # noqa: PTH100
+            sources.setdefault(source, Path(source.name) if file == path else file.relative_to(path))
+    told = next((one for one in OutputFormat if one == input_format), None)
+    outputs = [_output_name(name, format or format_by_name(name) or told) for name in sources.values()]
+    jobs, top = [], folder.absolute()
+    for source, name in zip(sources, outputs, strict=True):
+        origin = hashlib.sha256(os.fsencode(os.path.realpath(source))).hexdigest()
+        written_as = format or format_by_name(name) or OutputFormat.JSONL
+        jobs.append(Job(source, top / name, top / RECEIPTS / f"{name}.json", written_as, origin))
     inputs, uses = {os.path.realpath(path) for path in (*sources, model_path)}, Counter(outputs)
     for job, name in zip(jobs, outputs, strict=True):
         if os.path.realpath(job.output) in inputs:
             raise OptionError(f"The output {job.output} would overwrite the input. Choose another --output-dir.")
         if uses[name] > 1:
-            raise OptionError(f"{uses[name]} inputs would be written to {folder / name}. Rename all but one.")
+            raise OptionError(
+                f"{uses[name]} inputs would be written to {folder / name}. "
+                "Name a folder above theirs, so that they keep their paths, or rename all but one."
+            )
     return jobs
 
 
-def _tables_in(path: Path) -> list[Path]:
+def _tables_in(path: Path, input_format: InputFormat | None) -> list[Path]:
     """A folder of tables stands for its tables. A folder of texts or messages is one input."""
+
+    def is_table(file: Path) -> bool:
+        named = SUFFIXES.get(plain_suffix(file))
+        # Spark and Hadoop leave markers such as _SUCCESS among their tables.
+        is_marker = not named and file.name.startswith("_")
+        return not is_marker and (input_format or named) not in (None, InputFormat.EML, InputFormat.LINES)
+
     files = list(files_in(path)) if path.is_dir() else []
-    tables = [file for file in files if SUFFIXES.get(plain_suffix(file), InputFormat.EML) != InputFormat.EML]
+    tables = list(filter(is_table, files))
     if tables and (others := len(files) - len(tables)):
         say(f"{path}: skipped {counted(others, 'file')} whose name tells no format.")
     return tables or [path]
