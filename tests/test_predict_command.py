@@ -10,6 +10,7 @@ from decimal import Decimal
 from unittest import mock
 
 import openpyxl
+import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -217,6 +218,49 @@ def test_parquet_keeps_its_types(predict, tmp_path):
     assert predict(tmp_path / "in.parquet").startswith(
         f'{{"text": "refund", "id": {2**62}, "price": 1.10, "day": "2024-02-01", "at": "1970-01-01 00:00:00.000000001"'
     )
+
+
+@pytest.mark.parametrize("inputs", [1, 2])
+def test_pandas_reads_its_types_and_index_back(predict, tmp_path, inputs):
+    columns = {
+        "text": ["refund", "parcel"],
+        "confidence": pandas.array([2**53 + 1, None], "Int64"),
+        "month": pandas.period_range("2020-01", periods=2, freq="M"),
+    }
+    frame = pandas.DataFrame(columns, pandas.Index(["b", "a"], name="ticket"))
+    frame.attrs = {"from": "desk"}
+    frame.to_parquet(tmp_path / "in.parquet")
+    predict(*[tmp_path / "in.parquet"] * inputs, "-o", tmp_path / "out.parquet")
+    found = pandas.read_parquet(tmp_path / "out.parquet")
+    expected = pandas.concat([frame] * inputs).rename(columns={"confidence": "input_confidence"})
+    pandas.testing.assert_frame_equal(found.drop(columns=["predicted", "confidence"]), expected)
+    assert found["confidence"].dtype == float and found.attrs == frame.attrs
+
+
+def test_metadata_that_would_hide_the_added_columns_is_left_out(predict, tmp_path):
+    frame = pandas.DataFrame([["refund", 1]], [7], pandas.MultiIndex.from_tuples([("a", "b"), ("a", "c")]))
+    source = pyarrow.table(frame)
+    more = {b"mine": b"x", b"org.apache.spark.sql.parquet.row.metadata": b"{}", b"huggingface": b"not JSON"}
+    pyarrow.parquet.write_table(source.replace_schema_metadata(source.schema.metadata | more), tmp_path / "in.parquet")
+    predict(tmp_path / "in.parquet", "--text", "('a', 'b')", "-o", tmp_path / "out.parquet")
+    assert pyarrow.parquet.read_schema(tmp_path / "out.parquet").metadata.keys() == {b"mine", b"pandas"}
+    found = pandas.read_parquet(tmp_path / "out.parquet")
+    assert list(found.index) == [7] and list(found.columns[2:]) == ["predicted", "confidence"]
+
+
+def test_datasets_reads_the_class_names_that_the_inputs_agree_on(predict, tmp_path):
+    import datasets
+
+    paths, answers = [tmp_path / "a.parquet", tmp_path / "b.parquet"], datasets.ClassLabel(names=["no", "yes"])
+    for path, names in zip(paths, (["x", "y"], ["y", "x"]), strict=True):
+        features = {"text": datasets.Value("string"), "predicted": answers, "label": datasets.ClassLabel(names=names)}
+        columns = {"text": ["refund"], "predicted": [1], "label": [0]}
+        datasets.Dataset.from_dict(columns, datasets.Features(features)).to_parquet(path)
+    for count, label in ((1, datasets.ClassLabel(names=["x", "y"])), (2, datasets.Value("int64"))):
+        predict(*paths[:count], "-o", tmp_path / f"{count}.parquet")
+        found = datasets.Dataset.from_parquet(str(tmp_path / f"{count}.parquet"), cache_dir=str(tmp_path / "cache"))
+        assert (found.features["input_predicted"], found.features["label"]) == (answers, label)
+        assert list(found["predicted"]) == ["billing"] * count
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.tsv", "a.jsonl.zst", "a.json", "a.parquet", "a.xlsx"])

@@ -31,8 +31,13 @@ class Layout:
     titles: dict[str, str] = field(default_factory=dict)
     # A column's Arrow type, where all the inputs that have it agree on one.
     types: dict[str, Any] = field(default_factory=dict)
+    # Each input's Arrow schema, or None if it is not Parquet.
+    schemas: list[Any] = field(default_factory=list)
+    reordered: bool = False
 
     def include(self, rows: Rows) -> None:
+        self.schemas.append(rows.schema)
+        self.reordered |= rows.reordered
         for name in rows.columns:
             self.titles.setdefault(name, rows.title(name))
             kind = rows.typed[name].type if name in rows.typed else None

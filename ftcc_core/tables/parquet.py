@@ -1,8 +1,6 @@
 """Reads and writes Parquet."""
 
-import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -14,6 +12,7 @@ from ftcc_core.errors import DataError
 from ftcc_core.support.progress import task
 from ftcc_core.tables.arrow import STRING, arrow_rows, number_array, string_array
 from ftcc_core.tables.layout import Batch, Layout, as_list
+from ftcc_core.tables.metadata import class_names, with_metadata
 from ftcc_core.tables.reading import Reading, folded
 from ftcc_core.tables.rows import BATCH_BYTES, Rows, unique_titles
 from ftcc_core.tables.stream import PIECE_BYTES, Stream
@@ -28,15 +27,15 @@ def read_parquet(stream: Stream, reading: Reading, every_column: bool) -> Iterat
     try:
         source = stream.seekable()
         file = pyarrow.parquet.ParquetFile(source, buffer_size=PIECE_BYTES, pre_buffer=False)
-        schema, class_names = file.schema_arrow, _class_names(file.schema_arrow)
-        yield arrow_rows(unique_titles(schema.names), [pyarrow.nulls(0, kind) for kind in schema.types])
+        schema, names = file.schema_arrow, class_names(file.schema_arrow)
+        yield arrow_rows(unique_titles(schema.names), [pyarrow.nulls(0, kind) for kind in schema.types], schema=schema)
         used = [name for name in dict.fromkeys(schema.names) if folded(name) in reading.used_names]
         with task("Reading rows", file.metadata.num_rows) as advance:
             for group in range(file.num_row_groups):
                 columns = None if every_column else used
                 size = _batch_rows(source, file.metadata, group, columns)
                 for batch in file.iter_batches(size, [group], columns, use_threads=False):
-                    yield arrow_rows(unique_titles(batch.schema.names), batch.columns, class_names=class_names)
+                    yield arrow_rows(unique_titles(batch.schema.names), batch.columns, class_names=names)
                     advance(batch.num_rows)
     except (MemoryError, DataError):
         raise
@@ -79,22 +78,12 @@ def _longest_value(array: Any) -> int:
     return _longest_value(array.values) if hasattr(array, "values") else array.nbytes
 
 
-def _class_names(schema: Any) -> dict[str, list[str]]:
-    """The names of the `ClassLabel` columns that Hugging Face's `datasets` writes, also of lists of them."""
-    found = {}
-    with suppress(KeyError, TypeError, ValueError, AttributeError):
-        for column, feature in json.loads(schema.metadata[b"huggingface"])["info"]["features"].items():
-            item = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-            if isinstance(item, dict) and item.get("_type") == "ClassLabel" and item.get("names"):
-                found[column] = list(map(str, item["names"]))
-    return found
-
-
 def write_parquet(file: BinaryIO, layout: Layout, batches: Iterable[Batch]) -> None:
-    """Columns that came from Parquet keep their types; those from other formats are text."""
+    """Columns that came from Parquet keep their types and metadata; those from other formats are text."""
     own = {name: layout.types.get(name) or STRING for name in layout.titles}
     added_kinds = [_kind_of(as_list(examples)) for examples in layout.added.values()]
     schema = pyarrow.schema(zip(map(encodable, layout.unique_header), [*own.values(), *added_kinds], strict=True))
+    schema = with_metadata(schema, layout)
     # Confidences seldom repeat, so looking them up in a dictionary would only cost time.
     repeating = [field.name for field in schema if not pyarrow.types.is_floating(field.type)]
     with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=repeating) as writer:

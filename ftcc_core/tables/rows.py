@@ -33,6 +33,10 @@ class Rows:
     text_names: Sequence[str] = ("text",)
     # For a column of class numbers, the names that the file gives them.
     class_names: Mapping[str, list[str]] = field(default_factory=dict)
+    # In a Parquet file's first batch, its Arrow schema.
+    schema: Any = None
+    # Whether the rows were picked, and so are not in their file's order.
+    reordered: bool = False
     # Whether later batches may have other columns.
     uneven: bool = False
     # How many empty rows the reader left out of this batch.
@@ -73,6 +77,14 @@ class Rows:
         if len(columns) > 1:
             return [next((value for value in row if value is not None), None) for row in zip(*columns, strict=True)]
         return columns[0] if columns else [None] * self.count
+
+    def named_classes(self, column: str) -> list[Any]:
+        """The column with names in place of class numbers. -1 is no label."""
+        by_number = {-1: None, **dict(enumerate(self.class_names[column]))}
+        return [
+            [by_number.get(one, one) for one in cell] if isinstance(cell, list) else by_number.get(cell, cell)
+            for cell in self.columns[column]
+        ]
 
     def texts(self) -> list[str]:
         """Each row's text. Several columns are joined."""
