@@ -104,7 +104,6 @@ def train(
     data = read_data(data_path, replace(reading, group=group, time=time, sample_weight=sample_weight))
     check_label_column(data)
     report_conflicts(data)
-    more = read_unlabelled(unlabelled, replace(reading, text=()).for_model(data.columns)).texts if unlabelled else None
     classes = set(data.all_labels)
     model = Classifier(
         members,
@@ -118,8 +117,10 @@ def train(
         teacher=teachers or None,
         fallback=None if fallback is None else match_labels([fallback], classes)[0],
     )
-    say(f"Training on {counted(len(data.texts), 'text')}.")
     model.columns = data.columns
+    # Unlike --text, the model's columns give way to `text` in a file that lacks them.
+    more = read_unlabelled(unlabelled, replace(reading, text=()), model).texts if unlabelled else None
+    say(f"Training on {counted(len(data.texts), 'text')}.")
     model.fit(data.texts, data.labels, data.groups, data.sample_weights, more, data.times)
     save_and_sum_up(model, output)
     found = model.info()
