@@ -1,7 +1,12 @@
 import csv
 import json
+from contextlib import chdir
+from pathlib import Path
 
 import numpy as np
+import pandas
+import pyarrow
+import pyarrow.parquet
 import pytest
 from typer.testing import CliRunner
 
@@ -15,6 +20,17 @@ UNKNOWN = {"garden": "rose tulip hedge lawn spade weed", "music": "violin drum c
 @pytest.fixture(scope="module")
 def model():
     return Classifier().fit(*make_texts(20))
+
+
+@pytest.fixture
+def folder(model, tmp_path):
+    with chdir(tmp_path):
+        model.save("m.ftcc")
+        yield
+
+
+def cells(name):
+    return pandas.read_csv(name, dtype=str, keep_default_na=False)
 
 
 def ftcc(*arguments):
@@ -96,3 +112,82 @@ def test_train_takes_the_file_back_once_it_is_filled_in(tmp_path):
     ftcc("suggest", first, pool, "-n", 999, "--labelled", done, "-o", tmp_path / "next.jsonl")
     later = [json.loads(line)["body"] for line in (tmp_path / "next.jsonl").read_text(encoding="utf-8").splitlines()]
     assert set(later) == truth.keys() - {row[1] for row in rows[:30]}
+
+
+@pytest.mark.parametrize("names", [["body"], ["subject", "body"]])
+def test_unlabelled_texts_come_from_the_training_file_s_columns(folder, names):
+    (texts, labels), more = make_texts(5), make_texts(10, 1)[0]
+    pandas.DataFrame({"subject": "Hi", "body": texts, "label": labels}).to_csv("few.csv", index=False)
+    pandas.DataFrame({"subject": "Hi", "body": more, "text": "other"}).to_csv("pool.csv", index=False)
+    ftcc("train", "few.csv", "--unlabelled", "pool.csv", "-o", "t.ftcc", *(f"--text={name}" for name in names))
+    assert Classifier.load("t.ftcc").ensemble_.taught["unlabelled"] > 20
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet"])
+def test_class_numbers_are_written_as_names(folder, output):
+    features = {"label": {"names": ["billing", "login"], "_type": "ClassLabel"}}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    pool = pyarrow.table({"text": ["refund", "password"], "label": [-1, 1]}, metadata=metadata)
+    pyarrow.parquet.write_table(pool, "pool.parquet")
+    ftcc("suggest", "m.ftcc", "pool.parquet", "-o", output)
+    found = cells(output) if output == "out.csv" else pandas.read_parquet(output).fillna("")
+    assert dict(zip(found["text"], found["label"], strict=True)) == {"refund": "", "password": "login"}
+
+
+def test_columns_of_views_keep_their_cells_and_types(folder):
+    texts, view = make_texts(3, 1)[0], pyarrow.string_view()
+    nested = pyarrow.array([{"copy": text} for text in texts], pyarrow.struct({"copy": view}))
+    pool = pyarrow.table({"text": pyarrow.array(texts, view), "nested": nested})
+    pyarrow.parquet.write_table(pool, "pool.parquet")
+    ftcc("suggest", "m.ftcc", "pool.parquet", "-o", "out.parquet")
+    found = pyarrow.parquet.read_table("out.parquet").select(pool.column_names)
+    assert found.schema == pool.schema and sorted(map(str, found.to_pylist())) == sorted(map(str, pool.to_pylist()))
+    assert "Wrote 0 rows" in ftcc("suggest", "m.ftcc", "pool.parquet", "--labelled=out.parquet", "--label=suggested")
+
+
+def test_picked_rows_keep_pandas_types_and_get_no_other_row_s_index(folder):
+    texts = make_texts(3, 1)[0]
+    pool = pandas.DataFrame({"text": texts, "n": pandas.array(range(len(texts)), "Int64")})
+    pool.rename_axis("ticket").to_parquet("pool.parquet")
+    ftcc("suggest", "m.ftcc", "pool.parquet", "-o", "out.parquet")
+    found = pandas.read_parquet("out.parquet")
+    assert found["n"].dtype == "Int64" and found.index.name is None
+
+
+@pytest.mark.parametrize("columns", [["--text=body"], ["--text=subject", "--text=body"]])
+def test_labelled_texts_match_with_a_formula_guard(folder, columns):
+    texts = ["@support my parcel is lost", "- refund please\n'- twice", "'=password", "+1 for dark mode"]
+    pandas.DataFrame({"subject": "=Hi", "body": texts}).to_csv("pool.csv", index=False)
+    ftcc("suggest", "m.ftcc", "pool.csv", "-o", "done.csv", *columns)
+    done = cells("done.csv")
+    done[done["body"] != "'+1 for dark mode"].assign(label="billing").to_csv("done.csv", index=False)
+    ftcc("suggest", "m.ftcc", "pool.csv", "--labelled", "done.csv", "-o", "next.csv", *columns)
+    assert list(cells("next.csv")["body"]) == ["'+1 for dark mode"]
+
+
+def test_a_labelled_file_may_have_no_label_yet(folder):
+    Path("pool.txt").write_text("refund\nparcel\n")
+    Path("header.csv").write_text("text,label\n")
+    ftcc("suggest", "m.ftcc", "pool.txt", "-o", "to-do.csv")
+    assert "Wrote 2 rows" in ftcc("suggest", "m.ftcc", "pool.txt", "--labelled=to-do.csv", "--labelled=header.csv")
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1", ""), ("x", "")])
+def test_a_column_for_each_label_goes_back_into_train(folder, yes, no):
+    (texts, labels), truth = make_texts(5), dict(zip(*make_texts(10, 1), strict=True))
+    names = sorted(set(labels))
+    options = [f"--label={name}" for name in names]
+    pandas.get_dummies(labels, dtype=int).assign(text=texts).to_csv("few.csv", index=False)
+    pandas.DataFrame({"text": list(truth)}).to_csv("pool.csv", index=False)
+    ftcc("train", "few.csv", "-o", "1.ftcc", *options)
+    ftcc("suggest", "1.ftcc", "pool.csv", "-o", "to-do.csv")
+    rows = cells("to-do.csv")
+    assert list(rows.columns) == ["text", *names, "suggested", "confidence"]
+    assert f"Wrote {len(truth)} rows" in ftcc("suggest", "1.ftcc", "pool.csv", "--labelled", "to-do.csv")
+
+    for row in range(20):
+        rows.loc[row, names] = [yes if truth[rows["text"][row]] == name else no for name in names]
+    rows.to_csv("done.csv", index=False)
+    assert "Training on 20 texts" in ftcc("train", "done.csv", "-o", "2.ftcc", *options)
+    ftcc("suggest", "1.ftcc", "pool.csv", "--labelled", "done.csv", "-o", "next.csv")
+    assert set(cells("next.csv")["text"]) == set(rows["text"][20:])

@@ -121,13 +121,13 @@ def reading_for(model: "Classifier | None", reading: Reading) -> Reading:
 
 
 def read_data(
-    path: Path, reading: Reading, model: "Classifier | None" = None, keep_rows: bool = False
+    path: Path, reading: Reading, model: "Classifier | None" = None, keep_rows: bool = False, may_be_empty: bool = False
 ) -> "LabelledFile":
     """Reads labelled texts and says what was left out. `model` gives the default columns, and the classes to match."""
     from ftcc_core.tables.labelled import read_labelled
 
     classes = None if model is None else model.classes_.tolist()
-    data = read_labelled(path, reading_for(model, reading), classes, keep_rows)
+    data = read_labelled(path, reading_for(model, reading), classes, keep_rows, may_be_empty)
     for remark in data.remarks:
         say(remark)
     return data

@@ -1,5 +1,6 @@
 """`ftcc suggest`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,8 +19,11 @@ from ftcc_core.cli.common import (
     write_rows,
 )
 from ftcc_core.cli.terminal import say
-from ftcc_core.support.wording import counted
-from ftcc_core.tables.reading import Reading
+from ftcc_core.support.wording import counted, listed
+from ftcc_core.tables.reading import SUGGESTED, Reading
+
+# What CSV output puts before a formula. Each column of a joined text starts a line.
+_GUARD = re.compile(r"(?m)^'(?=\s*[=@+-])")
 
 
 @reads_files
@@ -43,18 +47,23 @@ def suggest(
 
     check_output(output, model_path, path, *labelled or ())
     model = load_model(model_path, jobs)
-    done = [text for file in labelled or () for text in read_data(file, reading, model).texts]
+    files = [read_data(file, reading, model, may_be_empty=True) for file in labelled or ()]
     data = read_unlabelled(path, reading, model, keep_rows=True)
-    picks = suggested(model, data.texts, count, done)
+    done = {_GUARD.sub("", text) for file in files for text in file.texts}
+    # The texts to choose from may have a guard too, or a line that looks like one.
+    done |= {text for text in data.texts if done and _GUARD.sub("", text) in done}
+    picks = suggested(model, data.texts, count, list(done))
 
-    names = reading_for(model, reading).label_names
-    present = [name for name in names if any(rows.find_all(name) for rows in data.batches)]
+    choices = reading_for(model, reading).label_choices
+    present = {name for choice in choices for name in choice if any(rows.find_all(name) for rows in data.batches)}
+    # Only a single label column has other names that can stand in for it.
+    names = next((choice for choice in choices if len(choice) > 1 or choice[0] in present), choices[0])
+    added: dict[str, list[Any]] = {name: [None] * len(picks) for name in names if name not in present}
     # The guess has a column of its own, so that training never takes an unchecked one for a label.
-    added: dict[str, list[Any]] = {} if present else {names[0]: [None] * len(picks)}
-    added["suggested"] = [pick.suggested for pick in picks]
+    added[SUGGESTED] = [pick.suggested for pick in picks]
     added["confidence"] = [round(pick.confidence, 4) for pick in picks]
     write_rows(output, data, [pick.row for pick in picks], added, bom)
-    place, column = f" to {output}" if output else "", (present or names)[0]
-    say(f"Wrote {counted(len(picks), 'row')}{place}, the most useful first. Fill in the column {column!r}.")
+    place, columns = f" to {output}" if output else "", f"column{'s' * (len(names) > 1)} {listed(names)}"
+    say(f"Wrote {counted(len(picks), 'row')}{place}, the most useful first. Fill in the {columns}.")
     if (taught := model.ensemble_.taught) and taught["unlabelled"]:
         say("This model was taught, which hides its doubts. One trained on the labels alone makes better picks.")

@@ -32,6 +32,8 @@ class LabelCells:
     """How the model's classes are spelled."""
     remarks: list[str]
     place: Callable[[int], str]
+    to_fill_in: bool
+    """Whether the file was given out for labelling, so that a blank row is one that nobody has reached."""
 
     @property
     def separator(self) -> str | None:
@@ -54,7 +56,7 @@ class LabelCells:
         return labels
 
     def _from_indicators(self, columns: Sequence[list[Any]]) -> list[Any] | None:
-        """Columns of 0 and 1 are named after their labels. A row is unlabelled if it is blank where others have 0."""
+        """Columns of 0 and 1 are named after their labels. A blank row fits no class only where blank stands for 0."""
         texts = [_each(label_text, cells) for cells in columns]
         others = [{text for text in set(cells) - _NULLS - {"", "-1"} if indicator(text) is None} for cells in texts]
         holds_marks = [not other and any(cells) for other, cells in zip(others, texts, strict=True)]
@@ -69,10 +71,10 @@ class LabelCells:
         if len(set(self.titles)) < len(self.titles):
             return None
         marks = [_each(indicator, cells) for cells in texts]
-        has_zeros = any(False in column for column in marks)
+        blank_is_zero = not self.to_fill_in and set().union(*marks) - {None} == {True}
         return [
             None
-            if has_zeros and set(row) == {None}
+            if not blank_is_zero and set(row) == {None}
             else [title for title, mark in zip(self.titles, row, strict=True) if mark]
             for row in zip(*marks, strict=True)
         ]

@@ -17,7 +17,7 @@ from ftcc_core.tables.label_cells import LabelCells
 from ftcc_core.tables.labels import label_text, likely_typos, settle_classes
 from ftcc_core.tables.picked import TextFile
 from ftcc_core.tables.read import read_rows
-from ftcc_core.tables.reading import VERDICT, Reading, folded
+from ftcc_core.tables.reading import SUGGESTED, VERDICT, Reading, folded
 from ftcc_core.tables.rows import Rows
 from ftcc_core.tables.times import sortable_times
 from ftcc_core.tables.values import spelled
@@ -48,7 +48,11 @@ class LabelledFile(TextFile):
 
 
 def read_labelled(
-    path: Path, reading: Reading, classes: Sequence[Any] | None = None, keep_rows: bool = False
+    path: Path,
+    reading: Reading,
+    classes: Sequence[Any] | None = None,
+    keep_rows: bool = False,
+    may_be_empty: bool = False,
 ) -> LabelledFile:
     """Reads every row that has a text and a label. Labels that stand for one of `classes` become that class."""
     data, known = LabelledFile(path=path), set(map(spelled, classes or ()))
@@ -58,11 +62,13 @@ def read_labelled(
             cells.add(rows)
             data.batches += [rows] * keep_rows
     cells.check_columns()
-    labels = LabelCells(reading, cells.titles, known, data.remarks, cells.place)
+    labels = LabelCells(reading, cells.titles, known, data.remarks, cells.place, SUGGESTED in cells.other_columns)
     if cells.texts:
         data.labels = labels.labels(cells.labels)
     kept = _without_skipped(cells, data)
     if not any(kept):
+        if may_be_empty:
+            return LabelledFile(path=path, remarks=data.remarks)
         raise DataError(" ".join([f"{path} has no rows with a text and a label.", *data.remarks, "Check the file."]))
     data.texts, data.labels = list(compress(cells.texts, kept)), list(compress(data.labels, kept))
     data.rows = list(compress(range(1, len(kept) + 1), kept))
@@ -164,16 +170,11 @@ class _Cells:
         return [list(rows.columns[column]) for column in self._columns]
 
     def _name_classes(self, rows: Rows) -> None:
-        """Puts names in place of class numbers, unless the model has learned the numbers. -1 is no label."""
+        """Puts names in place of class numbers, unless the model has learned the numbers."""
         for column in self.titles:
             names = rows.class_names.get(column)
             if names and not (self.known and self.known.isdisjoint(names) and all(map(str.isdecimal, self.known))):
-                by_number = {-1: None, **dict(enumerate(names))}
-                named = [
-                    [by_number.get(one, one) for one in cell] if isinstance(cell, list) else by_number.get(cell, cell)
-                    for cell in rows.columns[column]
-                ]
-                rows.columns = ChainMap({column: named}, rows.columns)  # type: ignore[arg-type]
+                rows.columns = ChainMap({column: rows.named_classes(column)}, rows.columns)  # type: ignore[arg-type]
                 rows.typed = {name: array for name, array in rows.typed.items() if name != column}
 
     def _find_rejected(self, rows: Rows) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ftcc_core.errors import DataError
 from ftcc_core.tables.read import read_rows
@@ -47,17 +48,25 @@ def _gathered(batches: Sequence[Rows], positions: list[int]) -> Rows:
 
     titles = {name: rows.title(name) for rows in batches for name in rows.columns}
     columns = {name: taken(rows.columns.get(name) or [None] * rows.count for rows in batches) for name in titles}
-    gathered = Rows(len(positions), columns, titles, file=batches[0].file)
+    gathered = Rows(len(positions), columns, titles, file=batches[0].file, schema=batches[0].schema, reordered=True)
+    gathered.class_names = batches[-1].class_names
+    columns |= {name: gathered.named_classes(name) for name in gathered.class_names if name in columns}
     if batches[0].objects is not None:
         gathered.objects = taken(rows.objects or [] for rows in batches)
-    # A format that has types gives them in its first batch.
-    typed = [name for name in titles if all(name in rows.typed for rows in batches)]
-    if typed:
-        import pyarrow
-
-        wanted = pyarrow.array(positions, pyarrow.int64())
-        gathered.typed = {
-            name: pyarrow.chunked_array([rows.typed[name] for rows in batches]).take(wanted).combine_chunks()
-            for name in typed
-        }
+    gathered.typed = {
+        name: _taken_array([rows.typed[name] for rows in batches], positions)
+        for name in titles
+        if name not in gathered.class_names and all(name in rows.typed for rows in batches)
+    }
     return gathered
+
+
+def _taken_array(parts: list[Any], positions: list[int]) -> Any:
+    import pyarrow
+
+    whole = pyarrow.chunked_array(parts)
+    try:
+        return whole.take(pyarrow.array(positions, pyarrow.int64())).combine_chunks()
+    except pyarrow.ArrowNotImplementedError:  # Arrow cannot take from views, also nested ones, but it can slice them.
+        cells = [chunk for position in positions for chunk in whole.slice(position, 1).chunks]
+        return pyarrow.chunked_array(cells, whole.type).combine_chunks()

@@ -32,6 +32,8 @@ MAIL_FORMATS = (InputFormat.EML, InputFormat.MBOX)
 SEPARATORS = ",;\t|"
 # Where Prodigy says whether the annotator accepted the label.
 VERDICT = "answer"
+# Where a file that is to be filled in has the model's guess.
+SUGGESTED = "suggested"
 # The marks of direction, and others without width, that come along when a cell is pasted. Joiners are part of words.
 UNSEEN = "\u061c\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
 _UNSEEN = re.compile(f"[{UNSEEN}]")
