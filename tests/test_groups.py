@@ -9,6 +9,7 @@ import pytest
 
 from conftest import TOPICS, make_texts
 from ftcc_core import Classifier, DataError, FtccWarning, audit, evaluate
+from ftcc_core.data.groups import find_groups
 
 SIGNATURE = " ".join(f"Our {word} notice applies to every message that we send." for word in ("legal", "tax", "last"))
 MESSAGES = {
@@ -36,7 +37,7 @@ def held_out(model):
         lambda text: f"Any news? {SIGNATURE} On Monday you wrote: {text}",
         lambda text: f"Still waiting.\n> {text[:71]}\n> {text[72:]}",
         lambda text: "Any news?\n> " + "\n> ".join(textwrap.wrap(text, 30)),
-        lambda text: f"> {text[:59]}\nYes, {text[:-18:-1]}",
+        lambda text: f"> {text[:65]}\nYes, {text[:-18:-1]}",
         lambda text: f"{text.upper()} 4711",
         lambda text: f"{text} please help",
     ],
@@ -60,10 +61,36 @@ def test_a_thread_of_any_length_is_one_group():
     assert held_out(Classifier().fit(threads, np.repeat(labels, 60)))["accuracy"] < 0.9
 
 
+def test_many_replies_that_wrap_their_quote_are_one_group():
+    (texts, _), (answers, _) = unlearnable(200), unlearnable(2000, "qrstuvwxyz")
+    quotes = ["\n> ".join(textwrap.wrap(text, 45)) for text in texts]
+    groups = find_groups(texts + [f"{answer}\n> {quote}" for answer, quote in zip(answers, quotes * 10, strict=True)])
+    assert (groups.reshape(11, 200) == np.arange(200)).mean() > 0.95
+
+
 def test_a_shared_signature_joins_nothing():
     texts, labels = make_texts(100)
     found = held_out(Classifier().fit([f"Dear team,\n{text}\n{SIGNATURE}" for text in texts], labels))
     assert found["texts"] >= 200 and found["accuracy"] > 0.95 and found["repeats"] is None
+
+
+@pytest.mark.parametrize("lines", [2, 8])
+def test_senders_own_signatures_do_not_chain_their_threads_together(lines):
+    (texts, _), rng = unlearnable(400), random.Random(0)
+    words, _ = unlearnable(40 * lines, "qrstuvwxyz")
+    signatures = ["\n".join(words[start : start + lines]) for start in range(0, len(words), lines)]
+    tickets = [f"{text}\n{rng.choice(signatures[:25])}" for text in texts]
+    replies = [f"We are on it.\n{rng.choice(signatures[25:])}\n> {ticket}" for ticket in tickets[:200]]
+    groups = find_groups(tickets + replies)
+    assert np.bincount(groups).max() <= 60 and (groups[:200] == groups[400:]).mean() > 0.95
+
+
+def test_a_notice_that_comes_again_under_other_names_is_trusted():
+    (notices, labels), rng = unlearnable(30), random.Random(0)
+    rows = rng.choices(range(30), k=700)
+    mails = [f"Dear {''.join(rng.choices('qrstuvwxyz', k=6))}, {notices[row]}" for row in rows]
+    model = Classifier().fit(mails[:600], [labels[row] for row in rows[:600]])
+    assert held_out(model)["accuracy"] > 0.95 and np.median(model.decide(mails[600:]).confidence) > 0.85
 
 
 def test_a_long_signature_does_not_join_a_small_corpus():
@@ -102,12 +129,12 @@ def test_fixed_messages_get_a_figure_and_a_confidence_for_repeats():
     assert model.decide([text for texts in MESSAGES.values() for text in texts]).confidence.min() > 0.95
 
 
-@pytest.mark.parametrize("shares", [(1, 1, 1), (94, 3, 3)])
+@pytest.mark.parametrize(("count", "shares"), [(30, (1, 1, 1)), (800, (94, 3, 3))])
 @pytest.mark.parametrize("line", ["request {} to the gateway ended with status {}", "a request ended with status {1}"])
-def test_a_status_code_that_decides_the_class_is_learned(line, shares):
+def test_a_status_code_that_decides_the_class_is_learned(line, count, shares):
     codes = random.Random(0).choices(["200", "404", "503"], shares, k=1000)
     lines = [line.format(7000 + row, code) for row, code in enumerate(codes)]
-    assert Classifier().fit(lines[:800], codes[:800]).score(lines[800:], codes[800:]) == 1
+    assert Classifier().fit(lines[:count], codes[:count]).score(lines[800:], codes[800:]) == 1
 
 
 CODE = "Your one time code is {} and you must not share it"
@@ -129,6 +156,13 @@ def test_a_number_leaves_no_trace_where_its_rows_are_not_one_plain_thread(rows, 
     given = groups and [*[None] * len(texts), *groups]
     model = Classifier().fit(texts + rows, labels + random.Random(0).choices(list(TOPICS), k=len(rows)), given)
     assert np.array_equal(*(model.sizes([f"PIN {guess}"]) for guess in (7391, 7392)))
+
+
+def test_a_class_that_is_new_is_not_all_that_times_hold_out():
+    texts, labels = make_texts(100)
+    garden, _ = make_texts(80, 1, {"garden": "rose tulip hedge compost seedling trowel mulch weeds"})
+    found = held_out(Classifier().fit(texts + garden, labels + ["garden"] * 80, times=range(380)))
+    assert found["accuracy"] > 0.9 and max(found["answers"]) < 0.4
 
 
 def test_too_few_rows_are_not_held_out_by_time():

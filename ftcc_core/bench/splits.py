@@ -168,6 +168,8 @@ class Dataset:
             masks, left_out = _latest_parts(corpus, test_share, folds)
         else:
             masks = _random_parts(corpus, test_share, folds, seed)
+        if groups is not None and not all(test.any() for _, test in masks) and (in_order or times is not None):
+            raise DataError(f"In {name}, no group begins late enough to be tested. Split by group or by time alone.")
         if not all(train.any() and test.any() for train, test in masks):
             raise DataError(
                 f"{name} has too few distinct texts for this split: near copies count as one, which leaves "

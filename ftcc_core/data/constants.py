@@ -5,6 +5,8 @@
 MOST_TEXTS_A_RARE_SHINGLE, RARE_SHARE = 32, 0.1
 # A text lies within another if that has its rare shingles. Past the first few, one in this many may be missing.
 EXACT_SHINGLES, SHINGLES_A_MISS = 4, 2
+# A shingle that more than this many other texts have weighs less in that, in proportion.
+FULL_WEIGHT_OTHERS = 2
 # With this many words that have no digit, a text is a template, and its other words are IDs.
 TEMPLATE_WORDS = 4
 
@@ -16,8 +18,9 @@ HELD_A_GROUP = 4
 # From this share of rows that repeat another, repeats are held out and measured too.
 MANY_REPEATS = 0.1
 
-# So many rows of a template with another label than its commonest, or with the very same numbers, are no accident.
-RECURRING_ROWS = 10
+# A template's numbers are taken to decide its label if this many rows have another than the commonest. Copies of one
+# of its rows are separate events if there are this many.
+FEWEST_OTHER_LABELS, RECURRING_ROWS = 3, 10
 
 # A text is sought in others by up to this many of its shingles, the rarest of each part.
 ANCHORS = 4

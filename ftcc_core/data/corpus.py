@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ftcc_core.data.constants import MOST_TEXTS_A_RARE_SHINGLE, RECURRING_ROWS
+from ftcc_core.data.constants import FEWEST_OTHER_LABELS, RECURRING_ROWS
 from ftcc_core.data.folds import Fold, calibration_folds
 from ftcc_core.data.groups import Grouping, first_rows
 from ftcc_core.plugin.hookspec import LabelMatrix
@@ -69,19 +69,19 @@ class Corpus:
     def sources(self) -> np.ndarray:
         """The groups as plugins count them to find secrets. A few copies count once, whatever groups they were given.
 
-        Where a much used template has several labels, its numbers must tell them apart, as a log line's status code
+        Where a template has several labels, its numbers must tell them apart, as a log line's status code
         does. They could not be learned from one group, so each variant counts by itself, and so does each row of a
         variant that recurs.
         """
         templates, rows = self.grouping.templates, np.arange(len(self.texts))
         sizes, variants = np.bincount(templates), np.bincount(templates, self.copies == rows)
         is_split = np.bincount(templates, self.groups != self.groups[templates]) > 0  # By the caller's groups.
-        is_stock = (sizes > MOST_TEXTS_A_RARE_SHINGLE) & (variants > 1) & ~is_split
+        is_stock = (variants > 1) & ~is_split
         owners = templates[self.label_rows]
         pairs = (owners * len(self.names) + self.labels.indices)[is_stock[owners]]
         (pairs, counts), commonest = np.unique(pairs, return_counts=True), np.zeros_like(sizes)
         np.maximum.at(commonest, pairs // len(self.names), counts)
-        is_own = (is_stock & (sizes - commonest >= RECURRING_ROWS))[templates]
+        is_own = (is_stock & (sizes - commonest >= FEWEST_OTHER_LABELS))[templates]
         own = np.where(np.bincount(self.copies)[self.copies] >= RECURRING_ROWS, rows, self.copies)
         return first_rows(np.where(is_own, own + len(rows), self.groups[own]))
 

@@ -22,11 +22,11 @@ class Fold(NamedTuple):
     repeats: int = 0
 
 
-def _strata(corpus: "Corpus") -> np.ndarray:
+def _strata(corpus: "Corpus", groups: np.ndarray) -> np.ndarray:
     """At each group's first row, its rarest class, counted from 1. It is 0 for a group with no label."""
     rank = np.argsort(np.argsort(-corpus.counts, kind="stable")) + 1
     strata = np.zeros(len(corpus.texts), np.int64)
-    np.maximum.at(strata, corpus.groups[corpus.label_rows], rank[corpus.labels.indices])
+    np.maximum.at(strata, groups[corpus.label_rows], rank[corpus.labels.indices])
     return strata
 
 
@@ -41,7 +41,7 @@ def _dealt_groups(corpus: "Corpus", strata: np.ndarray, seed: int) -> np.ndarray
 
 def dealing_order(corpus: "Corpus", seed: int = 0) -> np.ndarray:
     """Each row's place in a stratified deal, which its group shares. `place % k` gives k folds."""
-    dealt, places = _dealt_groups(corpus, _strata(corpus), seed), np.zeros(len(corpus.texts), np.int64)
+    dealt, places = _dealt_groups(corpus, _strata(corpus, corpus.groups), seed), np.zeros(len(corpus.texts), np.int64)
     places[dealt] = np.arange(len(dealt))
     return places[corpus.groups]
 
@@ -81,12 +81,13 @@ def _with_repeats(corpus: "Corpus", train: np.ndarray, new: np.ndarray, most: in
 
 
 def _newest(corpus: "Corpus", times: np.ndarray, most: int) -> Fold | None:
-    """A class's oldest row always trains. A reply to an older text is neither new nor a repeat, and is passed over."""
-    order, rows = np.argsort(times, kind="stable"), np.arange(len(times))
-    age = np.argsort(order)
-    oldest = np.full(len(corpus.names), len(rows))
-    np.minimum.at(oldest, corpus.labels.indices, age[corpus.label_rows])
-    is_old = (age < len(rows) - min(len(rows) // FOLDS, most)) | np.isin(age, oldest)
+    """Of each class, or a class that is new would be all that is tested.
+
+    A reply to an older text is neither new nor a repeat, and is skipped.
+    """
+    rows, newest_first = np.arange(len(times)), np.argsort(times, kind="stable")[::-1]
+    strata, is_old = _strata(corpus, rows)[newest_first], np.empty(len(rows), bool)
+    is_old[newest_first] = count_earlier(strata) >= np.bincount(strata)[strata] // max(FOLDS, -(-len(rows) // most))
     new = _new_texts(corpus, rows[~np.isin(corpus.groups, corpus.groups[is_old])], most)
     repeats = rows[~is_old & np.isin(corpus.grouping.templates, corpus.grouping.templates[is_old])]
     repeats = repeats[: len(rows) * (corpus.repeat_share >= MANY_REPEATS)]
@@ -101,7 +102,7 @@ def calibration_folds(corpus: "Corpus") -> list[Fold]:
     rows, most = np.arange(len(corpus.texts)), min(MOST_HELD_OUT, MOST_HELD_OUT_CELLS // corpus.labels.classes)
     if corpus.times is not None and len(rows) >= FEWEST_HELD_OUT and (newest := _newest(corpus, corpus.times, most)):
         return [newest]
-    strata, offered = _strata(corpus), _offered_repeats(corpus)
+    strata, offered = _strata(corpus, corpus.groups), _offered_repeats(corpus)
     dealt = _dealt_groups(corpus, strata, 0)
     dealt = dealt[np.bincount(strata[dealt])[strata[dealt]] > 1]
     if not len(dealt):

@@ -9,6 +9,7 @@ from ftcc_core.data.constants import (
     ANCHORS,
     EXACT_SHINGLES,
     FEWEST_SHINGLES,
+    FULL_WEIGHT_OTHERS,
     MOST_JOINED,
     MOST_TEXTS_A_RARE_SHINGLE,
     RARE_SHARE,
@@ -19,6 +20,9 @@ from ftcc_core.errors import DataError
 from ftcc_core.native.kernels import kernel, step
 
 MOST_COUNTED, MOST_COUNTER_BITS = 255, 26
+# What a shingle weighs, by its count. A sender's signature stands in many texts, so it says little of any two.
+WHOLE = MOST_COUNTED
+_WEIGHTS = WHOLE * FULL_WEIGHT_OTHERS // np.arange(-1, MOST_COUNTED).clip(FULL_WEIGHT_OTHERS)
 
 
 class Grouping(NamedTuple):
@@ -44,7 +48,7 @@ class _Search(NamedTuple):
     limits: np.ndarray
     """For each text, the highest count of a shingle that it is judged on."""
     misses: np.ndarray
-    """For each text, how many of those a container may lack."""
+    """For each text, the weight of those that a container may lack."""
     tried: np.ndarray
     present: np.ndarray
     """The shingles of the container at hand, by open addressing."""
@@ -76,17 +80,21 @@ def _choose_anchors(rows: np.ndarray, count: int, hashes: Hashes, rare: int, sea
             counts[shingles[at] & mask] += counts[shingles[at] & mask] < MOST_COUNTED
     for row in range(count):
         text = rows[row]
-        start, length, judged, alone = hashes.bounds[text], hashes.bounds[text + 1] - hashes.bounds[text], 0, 0
+        start, length = hashes.bounds[text], hashes.bounds[text + 1] - hashes.bounds[text]
+        judged = weight = run = lost = 0
         for at in range(start, start + length):
-            judged, alone = judged + (counts[shingles[at] & mask] <= rare), alone + (counts[shingles[at] & mask] == 1)
-            if alone * SHINGLES_A_MISS > length:
+            uses = counts[shingles[at] & mask]
+            judged, weight = judged + (uses <= rare), weight + (uses <= rare) * _WEIGHTS[uses]
+            run = (run + 1) * (uses == 1)
+            lost += (run > 3) + 3 * (run == 3)  # No container has these, and so long a run is not forgiven.
+            if lost * SHINGLES_A_MISS > length:
                 break
         # A text of common shingles, as the first of a long thread is, must lie wholly within another.
         search.limits[text] = rare if judged >= FEWEST_SHINGLES else MOST_COUNTED
-        search.misses[text] = max(judged - EXACT_SHINGLES, 0) // SHINGLES_A_MISS
-        if length < FEWEST_SHINGLES or alone > search.misses[text]:
+        search.misses[text] = max(weight - WHOLE * EXACT_SHINGLES, 0) // SHINGLES_A_MISS
+        if length < FEWEST_SHINGLES or WHOLE * lost > search.misses[text]:
             continue
-        parts = min(search.misses[text] + 1, ANCHORS)
+        parts = min(length // (2 * EXACT_SHINGLES) + 1, ANCHORS)
         for part in range(parts):
             least, anchor = search.limits[text] + 1, ANCHORS * text + part
             for at in range(start + length * part // parts, start + length * (part + 1) // parts):
@@ -106,22 +114,31 @@ def _slot_of(shingle: int, present: np.ndarray, mask: int) -> int:
 
 
 @step
-def _lies_within(text: int, hashes: Hashes, search: _Search, mask: int) -> bool:
-    missing = 0
+def _missing_weight(text: int, hashes: Hashes, search: _Search, mask: int) -> int:
+    """Of the text's shingles that the container lacks. It stops once that is too much.
+
+    Past the first few, two between others that it has are forgiven: no word is lost, as where a quote breaks a line.
+    """
+    missing = run = before_run = 0
     for at in range(hashes.bounds[text], hashes.bounds[text + 1]):
         shingle = hashes.shingles[at]
-        if search.present[_slot_of(shingle, search.present, mask)] != shingle:
-            missing += search.counts[shingle & search.count_mask] <= search.limits[text]
-            if missing > search.misses[text]:
-                return False
-    return True
+        if search.present[_slot_of(shingle, search.present, mask)] == shingle:
+            if run == 2 and at - run >= hashes.bounds[text] + EXACT_SHINGLES:
+                missing = before_run
+            run, before_run = 0, missing
+            continue
+        uses = search.counts[shingle & search.count_mask]
+        missing, run = missing + (uses <= search.limits[text]) * _WEIGHTS[uses], run + 1
+        if run > 2 and missing > search.misses[text]:
+            break
+    return missing
 
 
 @kernel(_nrt=False, unroll=False, pointers=True)
 def _find_containers(
     rows: np.ndarray, count: int, hashes: Hashes, rare: int, search: _Search, pairs: np.ndarray
 ) -> int:
-    """Lists (text, container) pairs, and returns their number. An anchor is tried in at most `rare` containers."""
+    """Lists (text, container, missing weight), and returns how many. An anchor is tried in `rare` texts at most."""
     found = 0
     for row in range(count):
         container = rows[row]
@@ -155,8 +172,9 @@ def _find_containers(
                         search.present[place] = 0
                     for own in range(start, end):
                         search.present[_slot_of(hashes.shingles[own], search.present, mask)] = hashes.shingles[own]
-                if _lies_within(text, hashes, search, mask):
-                    pairs[2 * found], pairs[2 * found + 1] = text, container
+                missing = _missing_weight(text, hashes, search, mask)
+                if missing <= search.misses[text]:
+                    pairs[3 * found], pairs[3 * found + 1], pairs[3 * found + 2] = text, container, missing
                     found += 1
                     if search.limits[text] > rare:  # One container only, or a bare signature would join all.
                         search.misses[text] = -1
@@ -182,7 +200,7 @@ def _contained_pairs(hashes: Hashes, rows: np.ndarray) -> np.ndarray:
         np.empty(4 * lengths.max(initial=0) + 2, np.uint32),
     )
     _choose_anchors(rows, len(rows), hashes, rare, search)
-    pairs = np.empty((rare * np.count_nonzero(search.anchors) + ANCHORS * rare, 2), np.int32)
+    pairs = np.empty((rare * np.count_nonzero(search.anchors) + ANCHORS * rare, 3), np.int32)
     return pairs[: _find_containers(rows, len(rows), hashes, rare, search, pairs)]
 
 
@@ -202,7 +220,13 @@ def group_texts(texts: Sequence[str], given: np.ndarray | None = None) -> Groupi
     copies, templates = first_rows(hashes.exact), first_rows(hashes.templates)
     templates = connected(templates, np.column_stack([rows, copies]))
     distinct = rows[copies == rows]
-    groups = connected(templates, _contained_pairs(hashes, distinct[np.argsort(hashes.exact[distinct])]))
+    pairs = _contained_pairs(hashes, distinct[np.argsort(hashes.exact[distinct])])
+    groups = connected(templates, pairs[:, :2])
+    # Stock phrases can chain most texts together. In so large a group, each text keeps only its best container.
+    sizes = np.bincount(groups[templates == rows], minlength=len(rows))
+    if (is_giant := sizes[groups] > max(RARE_SHARE * sizes.sum(), MOST_TEXTS_A_RARE_SHINGLE)).any():
+        pairs = pairs[np.argsort(pairs[:, 2], kind="stable")]
+        groups = connected(templates, pairs[~is_giant[pairs[:, 0]] | (count_earlier(pairs[:, 0]) == 0), :2])
     if given is not None:
         spans = np.bincount(np.unique(groups * len(rows) + given) // len(rows), minlength=len(rows))
         groups = connected(given, np.column_stack([rows, groups])[spans[groups] <= MOST_JOINED])

@@ -108,7 +108,7 @@ def tune(
     if CELL_SHARE * (deadline - time.time()) < took:
         verdict = "Kept the default: starting up and training it left no time to search. Allow more."
     elif not (dataset := _folds(listed, entries, columns, seed)):
-        verdict = "Kept the default: there are too few distinct texts to compare models on."
+        verdict = "Kept the default: there are too few distinct texts, or groups, to compare models on."
     else:
         most_bytes = None if max_size is None else byte_count(max_size)
         race = Race(dataset, deadline, max(took / max(cpu, 1e-3), 1), most_bytes, max_p90, scheduler)
