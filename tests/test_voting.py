@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 import pytest
 
-from ftcc_core import Classifier, Description, OutsideFile, PluginError, hookimpl, register_plugin
+from ftcc_core import Classifier, Description, ModelError, OutsideFile, PluginError, hookimpl, register_plugin
 from ftcc_core.demo import read_tickets, split
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.weights import learned_vote
@@ -113,11 +113,38 @@ def test_a_model_is_refused_beside_another_outside_file():
             return [OutsideFile("vectors.bin", "v3", self.digest)]
 
     register_plugin("pretrained", plugin := Pretrained())
-    saved = Classifier("pretrained").fit(*TRAIN).to_bytes()
+    saved = (model := Classifier("pretrained").fit(*TRAIN)).to_bytes()
     assert Classifier.load(saved).info()["members"][0]["files"][0]["revision"] == "v3"
     plugin.digest = "bb" * 32
     with pytest.raises(PluginError, match=r"vectors.bin \(revision v3.*differs"):
         Classifier.load(saved)
+    with pytest.raises(PluginError, match="differs"):
+        model.update(*TEST, data=TRAIN)
+
+
+def test_a_model_is_refused_where_any_class_gets_other_sizes():
+    class Changed(NaiveBayes):
+        @hookimpl
+        def prepare_classes(self, dictionary):
+            sizes = super().prepare_classes(dictionary)
+            return lambda texts: sizes(texts) + np.arange(len(set(TRAIN.labels)))
+
+    register_plugin("bayes", NaiveBayes)
+    saved = Classifier("bayes").fit(*TRAIN).to_bytes()
+    register_plugin("bayes", Changed, replace=True)
+    with pytest.raises(ModelError, match="other sizes here"):
+        Classifier.load(saved)
+
+
+def test_sizes_may_be_lists_even_of_no_text():
+    class Listed(NaiveBayes):
+        @hookimpl
+        def prepare_classes(self, dictionary):
+            sizes = super().prepare_classes(dictionary)
+            return lambda texts: sizes(texts).tolist()
+
+    register_plugin("listed", Listed)
+    assert Classifier("listed").fit(*TRAIN).predict([]).tolist() == []
 
 
 def test_folds_share_a_scratch_that_the_model_does_not_keep():
@@ -139,7 +166,7 @@ def test_a_missing_requirement_is_named():
     class Needy(NaiveBayes):
         @hookimpl
         def describe(self):
-            return Description(modules=["no_such_library"], extra="such-library>=2")
+            return Description(modules=["no_such_library.part"], extra="such-library>=2")
 
     register_plugin("needy", Needy)
     with pytest.raises(PluginError, match=r"needs no_such_library. Run `pip install 'such-library>=2'`"):

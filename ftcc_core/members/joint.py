@@ -98,6 +98,5 @@ class JointMember(Member):
         return self._split(text) if self.spec.plugin.has("prepare_phrases") else None
 
     def chosen(self) -> dict[str, Any]:
-        return (
-            dict(self.spec.call("summarize", dictionary=self._dictionary)) if self.spec.plugin.has("summarize") else {}
-        )
+        found = self.spec.call("summarize", dictionary=self._dictionary) if self.spec.plugin.has("summarize") else None
+        return dict(found or {})

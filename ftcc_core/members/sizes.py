@@ -28,6 +28,8 @@ def check_sizes(plugin: str, hook: str, result: Any, shape: tuple[int, ...]) -> 
     else:
         if sizes.shape == shape and _all_in_range(sizes, sizes.size):
             return sizes
+        if not (sizes.size or shape[0]):  # An empty list has no second dimension.
+            return sizes.reshape(shape)
         fault = f"the shape {sizes.shape}, not {shape}" if sizes.shape != shape else "NaN, or an infinite size"
     each = "one size for each text" + " and class" * (len(shape) > 1)
     raise PluginError(

@@ -31,6 +31,10 @@ def split_member(text: str) -> tuple[str, dict[str, str]]:
     return name.strip(), given
 
 
+def _as_files(found: Any) -> tuple[OutsideFile, ...]:
+    return tuple(OutsideFile(*map(str, file)) for file in found)
+
+
 @dataclass(frozen=True)
 class MemberSpec:
     text: str
@@ -66,7 +70,7 @@ class MemberSpec:
     def with_files(self, recorded: Sequence[OutsideFile] = ()) -> "MemberSpec":
         """With the plugin's outside files as they are here. They must be the `recorded` ones, if any are given."""
         found = self.call("outside_files", recorded=recorded) if self.plugin.has("outside_files") else ()
-        files = tuple(OutsideFile(*map(str, file)) for file in found)
+        files = self.plugin.guarded("outside_files", _as_files)(found)
         hashes = {file.sha256 for file in files}
         if changed := [file for file in recorded if file.sha256 not in hashes]:
             name, revision, sha256 = changed[0]

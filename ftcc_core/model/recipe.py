@@ -56,7 +56,7 @@ class Recipe:
                 raise DataError(f"All classes must shrink for the model to stay within {self.max_size}. {ASK}")
         else:
             corpus, old = change.merged(data, columns), change.old
-            specs = [member.spec for member in old.members]
+            specs = [member.spec.with_files(member.spec.files) for member in old.members]  # They may have changed.
             fit = self._trained(specs, Retraining(corpus, change), only_of(corpus.names, self.class_weight))
             width = old.indicator_width and max(old.indicator_width, max(corpus.names) + 1)
             ensemble = replace(fit.ensemble, indicator_width=width)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from importlib.util import find_spec
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -45,6 +46,8 @@ class Plugin:
     def _check_contract(self) -> None:
         if not isinstance(self.description, Description):
             raise PluginError(f"Plugin {self.name!r}: describe must return an ftcc_core.Description.")
+        if isinstance(self.description.modules, str) or not isinstance(self.description.cost, Real | None):
+            raise PluginError(f"Plugin {self.name!r}: in its Description, modules must be a list, and cost a number.")
         if self.description.api_version != API_VERSION:
             raise PluginError(
                 f"Plugin {self.name!r} is written for version {self.description.api_version} of the hooks, and this "
@@ -62,7 +65,8 @@ class Plugin:
     @property
     def missing(self) -> str | None:
         """What must be installed before the plugin can work, as a message."""
-        lacking = [module for module in self.description.modules if not find_spec(module)]
+        packages = dict.fromkeys(module.partition(".")[0] for module in self.description.modules)
+        lacking = [package for package in packages if not find_spec(package)]
         if not lacking:
             return None
         extra = self.description.extra
