@@ -137,6 +137,13 @@ def test_a_status_code_that_decides_the_class_is_learned(line, count, shares):
     assert Classifier().fit(lines[:count], codes[:count]).score(lines[800:], codes[800:]) == 1
 
 
+def test_a_status_code_that_adds_a_label_is_learned():
+    codes = random.Random(0).choices(["200", "503"], k=200)
+    lines = [f"request {7000 + row} to the gateway ended with status {code}" for row, code in enumerate(codes)]
+    labels = [["web", "error"] if code == "503" else ["web"] for code in codes]
+    assert Classifier().fit(lines[:150], labels[:150]).score(lines[150:], labels[150:]) == 1
+
+
 CODE = "Your one time code is {} and you must not share it"
 CODES = [CODE.format(1000 + 37 * row) for row in range(60)]
 

@@ -10,6 +10,7 @@ import numpy as np
 from ftcc_core.data.constants import FEWEST_OTHER_LABELS, RECURRING_ROWS
 from ftcc_core.data.folds import Fold, calibration_folds
 from ftcc_core.data.groups import Grouping, first_rows
+from ftcc_core.data.shingles import scrambled
 from ftcc_core.plugin.hookspec import LabelMatrix
 
 
@@ -69,21 +70,24 @@ class Corpus:
     def sources(self) -> np.ndarray:
         """The groups as plugins count them to find secrets. A few copies count once, whatever groups they were given.
 
-        Where a template has several labels, its numbers must tell them apart, as a log line's status code
-        does. They could not be learned from one group, so each variant counts by itself, and so does each row of a
-        variant that recurs.
+        Where a template has several labels, its numbers must tell them apart, as a log line's status code does. They
+        could not be learned from one group, so each variant counts by itself, and each row of a variant that recurs.
         """
         templates, rows = self.grouping.templates, np.arange(len(self.texts))
-        sizes, variants = np.bincount(templates), np.bincount(templates, self.copies == rows)
-        is_split = np.bincount(templates, self.groups != self.groups[templates]) > 0  # By the caller's groups.
-        is_stock = (variants > 1) & ~is_split
-        owners = templates[self.label_rows]
-        pairs = (owners * len(self.names) + self.labels.indices)[is_stock[owners]]
-        (pairs, counts), commonest = np.unique(pairs, return_counts=True), np.zeros_like(sizes)
-        np.maximum.at(commonest, pairs // len(self.names), counts)
-        is_own = (is_stock & (sizes - commonest >= FEWEST_OTHER_LABELS))[templates]
+        alike, commonest = first_rows(scrambled(templates.astype(np.uint64)) + self.label_keys), np.zeros_like(rows)
+        np.maximum.at(commonest, templates, np.bincount(alike)[alike])
+        has_others = np.bincount(templates)[templates] - commonest[templates] >= FEWEST_OTHER_LABELS
+        has_variants = (np.bincount(templates, self.copies == rows) > 1)[templates]
+        is_whole = (np.bincount(templates, self.groups != self.groups[templates]) == 0)[templates]  # In given groups.
         own = np.where(np.bincount(self.copies)[self.copies] >= RECURRING_ROWS, rows, self.copies)
-        return first_rows(np.where(is_own, own + len(rows), self.groups[own]))
+        return first_rows(np.where(has_others & has_variants & is_whole, own + len(rows), self.groups[own]))
+
+    @cached_property
+    def label_keys(self) -> np.ndarray:
+        """A hash of each row's labels."""
+        keys = np.zeros(len(self.texts), np.uint64)
+        np.add.at(keys, self.label_rows, scrambled(self.labels.indices.astype(np.uint64), 1))
+        return keys
 
     @cached_property
     def label_rows(self) -> np.ndarray:

@@ -91,7 +91,8 @@ def _newest(corpus: "Corpus", times: np.ndarray, most: int) -> Fold | None:
     new = _new_texts(corpus, rows[~np.isin(corpus.groups, corpus.groups[is_old])], most)
     repeats = rows[~is_old & np.isin(corpus.grouping.templates, corpus.grouping.templates[is_old])]
     repeats = repeats[: len(rows) * (corpus.repeat_share >= MANY_REPEATS)]
-    return Fold(rows[is_old], np.concatenate([new, repeats]), len(repeats)) if len(new) + len(repeats) else None
+    held = np.concatenate([new, repeats])
+    return Fold(rows[is_old], held, len(repeats)) if len(held) >= FEWEST_HELD_OUT // FOLDS else None
 
 
 def calibration_folds(corpus: "Corpus") -> list[Fold]:
@@ -100,7 +101,7 @@ def calibration_folds(corpus: "Corpus") -> list[Fold]:
     A class with one group is never held out. If nothing can be, the one fold tests on its training texts.
     """
     rows, most = np.arange(len(corpus.texts)), min(MOST_HELD_OUT, MOST_HELD_OUT_CELLS // corpus.labels.classes)
-    if corpus.times is not None and len(rows) >= FEWEST_HELD_OUT and (newest := _newest(corpus, corpus.times, most)):
+    if corpus.times is not None and (newest := _newest(corpus, corpus.times, most)):
         return [newest]
     strata, offered = _strata(corpus, corpus.groups), _offered_repeats(corpus)
     dealt = _dealt_groups(corpus, strata, 0)

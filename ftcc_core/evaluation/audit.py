@@ -13,7 +13,6 @@ from ftcc_core.data.corpus import Corpus
 from ftcc_core.data.folds import dealing_order
 from ftcc_core.data.groups import find_groups, first_rows
 from ftcc_core.data.inputs import as_corpus
-from ftcc_core.data.shingles import scrambled
 from ftcc_core.errors import DataError
 from ftcc_core.evaluation import constants, metrics
 from ftcc_core.evaluation.sampling import without_stock_messages
@@ -96,7 +95,7 @@ def audit(
     truth = _labels_of(corpus)
     suggested, confidence, likelihood = _cross_validated(corpus, folds, Classifier(members, n_jobs=n_jobs))
     agrees, scores = metrics.is_right(truth, suggested), metrics.score(truth, suggested)
-    label_keys = _label_keys(corpus)
+    label_keys = first_rows(corpus.label_keys)
     shared = _mean_logs(likelihood, first_rows(corpus.groups * len(truth) + label_keys))
     columns = corpus.texts, truth, suggested, confidence.tolist(), likelihood.tolist()
     in_file_order = list(map(Suspect, range(len(truth)), *columns))
@@ -140,13 +139,6 @@ def _label_probabilities(model: Classifier, texts: list[str], truth: np.ndarray,
     absent = np.ones_like(probabilities)
     absent[:, columns] -= known
     return np.where(truth, probabilities, absent).min(axis=1)
-
-
-def _label_keys(corpus: Corpus) -> np.ndarray:
-    """A number for each row, shared by those with the same labels."""
-    keys = np.zeros(len(corpus.texts), np.uint64)
-    np.add.at(keys, corpus.label_rows, scrambled(corpus.labels.indices.astype(np.uint64) + 1))
-    return first_rows(keys)
 
 
 def _mean_logs(likelihood: np.ndarray, units: np.ndarray) -> np.ndarray:

@@ -59,9 +59,8 @@ def _hashes(keys: np.ndarray, is_secret: np.ndarray, grams: Grams, levels: list[
     """Of each word and pair. A secret word is known only by its n-grams."""
     sums = np.zeros(len(grams.links) + 1, np.uint64)
     _mixed(grams.keys.astype(np.uint64))[grams.links].cumsum(out=sums[1:])
-    hashes = _mixed(keys.astype(np.uint64)) * ~is_secret[: len(keys)] + np.diff(
-        sums[grams.counts.cumsum()], prepend=sums[0]
-    )
+    own = _mixed(keys.astype(np.uint64)) * ~is_secret[: len(keys)]
+    hashes = own + np.diff(sums[grams.counts.cumsum()], prepend=sums[0])
     for first, second in (level.T for level in levels):
         hashes = np.append(hashes, _mixed(hashes[first] * ROLL + hashes[second]))
     return hashes

@@ -34,6 +34,7 @@ class Facts(NamedTuple):
     """For each word. Its n-grams come first in `Words.grams`, then its shapes, then its leading digits."""
 
     bare_key: np.ndarray
+    first_group: np.ndarray
     latest_group: np.ndarray
     groups: np.ndarray
     """How many have it, counted up to `FEWEST_CODE_GROUPS`."""
@@ -109,7 +110,7 @@ def _number_tokens(work: Work, tokens: int, group: int, reading: Pointer, room: 
         word = number_of(table, exact_key(work, start, end, bare, uint64(reading[DETAILS])), known)
         symbols[first + token] = word
         if word == known:
-            facts.bare_key[word] = bare
+            facts.bare_key[word], facts.first_group[word] = bare, group
             _add_grams(work, start, end, reading, facts, grams, word)
             known += 1
         if facts.groups[word] < FEWEST_CODE_GROUPS:
@@ -157,7 +158,7 @@ def read_words(texts: Sequence[str], order: np.ndarray, groups: np.ndarray, read
     held, settings = strings(texts), reading.for_kernels()
     stream, symbols = Stream(len(order), sum(map(len, texts)) + len(order)), np.empty(BATCH_TOKENS, np.uint32)
     table, grams = table_for(1 << 14), np.empty(1 << 18, np.uint32)
-    facts = Facts(*(np.zeros(table.room, kind) for kind in (np.uint32,) * 2 + (np.uint8,) * 2 + (np.uint32,) * 3))
+    facts = Facts(*(np.zeros(table.room, kind) for kind in (np.uint32,) * 3 + (np.uint8,) * 2 + (np.uint32,) * 3))
     text, known = 0, 1
     while True:
         first, room, sizes = text, (table, facts, grams, symbols), (len(symbols), len(grams))
