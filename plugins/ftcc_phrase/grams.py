@@ -35,7 +35,8 @@ def _number(words: Words, is_shared: np.ndarray, first: int, end: int, table: Ta
     """Writes numbers over these words' keys, and 0 where a word repeats one. Returns the table's new `count`."""
     facts = words.facts
     for word in range(first, end):
-        group = facts.first_group[word] + 1
+        # A word of just two groups is marked by both, since which is first depends on the order of the texts.
+        group = np.uint32(facts.first_group[word] + 1 + (facts.groups[word] == 2) * (facts.latest_group[word] << 16))
         for at in range(facts.end[word - 1], facts.end[word]):
             gram = number_of(table, np.uint64(words.grams[at]), count)
             count += gram == count
