@@ -68,6 +68,12 @@ def test_several_labels_a_text(as_matrix):
     assert (drift(model, LATER).drifted, drift(model, LATER + FOREIGN).drifted) == (False, True)
 
 
+def test_an_empty_reference_is_named_also_where_rows_repeat():
+    texts, labels = make_texts(30)
+    with pytest.raises(DataError, match="no texts"):
+        drift(Classifier().fit(texts * 3, labels * 3), LATER, [])
+
+
 def test_the_training_texts_are_refused_as_a_reference():
     texts, labels = make_texts(200)
     with pytest.raises(DataError, match="was trained on"):

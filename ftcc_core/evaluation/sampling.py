@@ -58,7 +58,9 @@ def _usually_seen(model: "Classifier", texts: Sequence[str]) -> float:
 
 def recognised(model: "Classifier", texts: Sequence[str]) -> str | None:
     """Says so if the model was trained on more of the texts than repeats in its data can explain."""
-    seen, usual = model.share_seen(texts) or 0.0, _usually_seen(model, texts)
+    if not (seen := model.share_seen(texts)):
+        return None
+    usual = _usually_seen(model, texts)
     repeats = f", where repeats would explain {usual:.0%}" if usual else ""
     found = f"The model was trained on at least {seen:.0%} of these texts{repeats}."
     return found if seen > usual + constants.MOST_SEEN * (1 - usual) else None
