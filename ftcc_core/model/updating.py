@@ -124,18 +124,18 @@ class Change:
         counts = {**self.earlier, **self.added}
         names = sorted_labels(counts)
         check_class_count(names, sum(counts.values()))
-        number = {name: index for index, name in enumerate(names)}
+        number, kept = {name: index for index, name in enumerate(names)}, self.kept(names)
         members: list[Member] = []
         for member in self.old.members:
             new_texts: dict[int, list[str]] = {}
             for text, (label,) in zip(member.spec.representation.apply(self.texts), self.labels, strict=True):
                 new_texts.setdefault(number[label], []).append(text)
-            members.append(member.revised(self.kept(names), new_texts, sum(self.old.rule.counts), n_jobs))
+            members.append(member.revised(kept, new_texts, sum(self.old.rule.counts), n_jobs))
         old = self.old.rule
-        offsets = [fmean(old.confidence_offsets) if c is None else old.confidence_offsets[c] for c in self.kept(names)]
-        sizes = [counts[name] for name in names]
-        priors, blank = [0.0 if c is None else old.priors[c] for c in self.kept(names)], old.blank[:1]
-        rule = replace(old, counts=sizes, blank=blank * len(names), confidence_offsets=offsets, priors=priors)
+        offsets = [fmean(old.confidence_offsets) if c is None else old.confidence_offsets[c] for c in kept]
+        priors = [0.0 if c is None else old.priors[c] for c in kept]
+        sizes, blank = [counts[name] for name in names], old.blank[:1] * len(names)
+        rule = replace(old, counts=sizes, blank=blank, confidence_offsets=offsets, priors=priors)
         return Ensemble(members, rule, names, None, self.old.sketch)
 
 
