@@ -243,6 +243,7 @@ class Classifier(Estimator):
             "voting": ensemble.rule.voting,
             "held_out": ensemble.held_out,
             "taught": ensemble.taught,
+            "knows_repeats": ensemble.rule.seen is not None,
             **{
                 name: model_file.plain(getattr(self, name))
                 for name in (*model_file.SETTINGS, *model_file.RECORDS)

@@ -129,6 +129,40 @@ def test_fixed_messages_get_a_figure_and_a_confidence_for_repeats():
     assert model.decide([text for texts in MESSAGES.values() for text in texts]).confidence.min() > 0.95
 
 
+def payments(seed, count, line="CARD PAYMENT TO {} REF {}"):
+    """Each merchant has one class, which nothing but its name can tell."""
+    rng = random.Random(seed)
+    merchants = {"".join(rng.choices("ABCDEFGH", k=7)): rng.choice("abcde") for _ in range(200)}
+    names = rng.choices(list(merchants), k=count)
+    return [line.format(name, rng.randrange(10**6)) for name in names], np.array([merchants[name] for name in names])
+
+
+def test_repeats_and_new_texts_each_get_their_own_confidence():
+    texts, labels = payments(0, 2500)
+    model = Classifier.load(Classifier().fit(texts[:1500], labels[:1500]).to_bytes())
+    assert model.info()["knows_repeats"]
+    for asked, truth in ((texts[1500:], labels[1500:]), payments(1, 1000)):
+        found = model.decide(asked)
+        assert abs(found.confidence.mean() - (found.labels == truth).mean()) < 0.08
+        assert [model.classify(text).confidence for text in asked[:50]] == found.confidence[:50].tolist()
+
+
+@pytest.mark.parametrize(
+    ("secret", "other"),
+    [("7391", "7392"), ("ann@corp.org", "bob@corp.org"), ("xKqPmZ", "xKqPmW"), ("QWXZ", "QWXY"), ("z" * 17, "y" * 17)],
+)
+def test_the_filter_of_repeats_holds_no_secret(secret, other):
+    texts, labels = payments(0, 1500)
+    models = [Classifier().fit([*texts, f"my key is {key}, thanks"], [*labels, "a"]) for key in (secret, other)]
+    assert models[0].ensemble_.rule.seen == models[1].ensemble_.rule.seen is not None
+
+
+def test_no_filter_is_kept_where_it_tells_nothing_or_has_no_room():
+    texts, labels = make_texts(60)
+    assert not Classifier().fit(texts * 3, labels * 3).info()["knows_repeats"]
+    assert not Classifier(max_size=3000).fit(*payments(0, 1500)).info()["knows_repeats"]
+
+
 @pytest.mark.parametrize(("count", "shares"), [(30, (1, 1, 1)), (800, (94, 3, 3))])
 @pytest.mark.parametrize("line", ["request {} to the gateway ended with status {}", "a request ended with status {1}"])
 def test_a_status_code_that_decides_the_class_is_learned(line, count, shares):

@@ -6,7 +6,7 @@ from typing import Any
 from ftcc_core.cli.common import JsonFlag, ModelArgument, load_model
 from ftcc_core.cli.findings import Details
 from ftcc_core.cli.terminal import show, show_json, show_table
-from ftcc_core.cli.training import held_out_lines, member_notes, taught_lines
+from ftcc_core.cli.training import held_out_lines, model_notes, taught_lines
 from ftcc_core.support.wording import counted
 
 _SETTINGS = {
@@ -49,7 +49,7 @@ def info(model_path: ModelArgument, as_json: JsonFlag = False, details: Details 
     for member in members:
         for line in _details(member):
             show(f"{member['member']}: {line}")
-    for note in member_notes(found):
+    for note in model_notes(found):
         show(note)
     show()
     if len(classes) > _MOST_LISTED and not details:

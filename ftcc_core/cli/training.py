@@ -87,8 +87,10 @@ def when_unsure(model: "Classifier") -> str:
     return "abstains" if model.fallback is None else f"answers {model.fallback!r}"
 
 
-def member_notes(info: dict[str, Any]) -> list[str]:
-    return [f"{member['member']}: {note}" for member in info["members"] for note in member["notes"]]
+def model_notes(info: dict[str, Any]) -> list[str]:
+    notes = [f"{member['member']}: {note}" for member in info["members"] for note in member["notes"]]
+    known = "To know repeats, it can confirm that a text was trained on, but not the text's numbers or addresses."
+    return notes + [known] * info["knows_repeats"]
 
 
 def save_and_sum_up(model: "Classifier", output: Path) -> None:
@@ -100,5 +102,5 @@ def save_and_sum_up(model: "Classifier", output: Path) -> None:
     tell(f"Saved {output}: {counted(len(info['classes']), 'class')}{size}.")
     for line in [*held_out_lines(info), *taught_lines(info), *([promise_line(model)] if model.precision else [])]:
         tell(line)
-    for note in member_notes(info):
+    for note in model_notes(info):
         say(note)

@@ -8,6 +8,7 @@ from string import ascii_lowercase
 import pyarrow as pa
 
 from ftcc_core.classifier import Classifier
+from ftcc_core.data.seen import Seen, wordings
 from ftcc_core.demo import read_tickets, split
 from ftcc_core.errors import FtccError
 from ftcc_core.evaluation.audit import audit
@@ -58,6 +59,7 @@ def use_every_kernel() -> None:
     drift(model, new)
     suggest(model, new, 5)
     Classifier().fit(texts, labels, unlabelled=new)
+    Seen.of(wordings(texts)).has_one((texts[0],))
     Classifier().fit([*texts, MANY_WORDS], [*labels, labels[0]])
     for spec in map(MemberSpec.parse, names):  # A model has no use for a codec's decoder, but `plugins check` has.
         dictionary = spec.call("train_dictionary", samples=[text.encode() for text in test.texts], max_bytes=None)

@@ -17,6 +17,10 @@ FEWEST_HELD_OUT, MOST_HELD_OUT = 200, 2000
 HELD_A_GROUP = 4
 # From this share of rows that repeat another, repeats are held out and measured too.
 MANY_REPEATS = 0.1
+# One new text in this many passes for a repeat.
+CELLS_A_SEEN_TEXT = 64
+# A stretch without spaces is taken for a code if it has more letters than this, or this many capitals.
+LONGEST_PLAIN_WORD, FEWEST_CODE_CAPITALS = 16, 3
 
 # A template's numbers are taken to decide its label if this many rows have another than the commonest. Copies of one
 # of its rows are separate events if there are this many.

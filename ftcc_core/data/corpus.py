@@ -10,6 +10,7 @@ import numpy as np
 from ftcc_core.data.constants import FEWEST_OTHER_LABELS, RECURRING_ROWS
 from ftcc_core.data.folds import Fold, calibration_folds
 from ftcc_core.data.groups import Grouping, first_rows
+from ftcc_core.data.seen import wordings
 from ftcc_core.data.shingles import scrambled
 from ftcc_core.plugin.hookspec import LabelMatrix
 
@@ -119,6 +120,17 @@ class Corpus:
     @cached_property
     def held_is_repeat(self) -> np.ndarray:
         return np.concatenate([np.arange(len(fold.held)) >= len(fold.held) - fold.repeats for fold in self.folds])
+
+    @cached_property
+    def wordings(self) -> np.ndarray:
+        return wordings(self.texts)
+
+    @cached_property
+    def held_is_seen(self) -> np.ndarray:
+        """Which held-out texts a filter of their fold's training texts would know. None do where repeats are few."""
+        if not self.held_is_repeat.any():
+            return self.held_is_repeat
+        return np.concatenate([np.isin(self.wordings[fold.held], self.wordings[fold.train]) for fold in self.folds])
 
     @cached_property
     def held_rows(self) -> np.ndarray:

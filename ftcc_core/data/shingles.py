@@ -1,23 +1,17 @@
 """Hashes texts whole, as templates, and as shingles: runs of three words within a sentence."""
 
-import unicodedata
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
 
+from ftcc_core.data.characters import CODE, CUT, DIGIT, LETTER, STOP, character_table, entry_at
 from ftcc_core.data.constants import TEMPLATE_WORDS
 from ftcc_core.native.kernels import kernel, step
-from ftcc_core.native.strings import pointer, string_at, strings
+from ftcc_core.native.strings import string_at, strings
 
-# Flags above a character's folded code. A script without spaces is cut into words at the letters marked CUT.
-LETTER, DIGIT, STOP, CUT, CODE = 1 << 16, 1 << 17, 1 << 18, 1 << 19, 0xFFFF
-LETTER_BIT, CUT_BIT = uint64(16), uint64(19)
-SENTENCE_ENDS = "\n.?!:>。।؟"
-# Below the first lie the scripts with spaces; from the second on there is nothing to fold but width.
-FIRST_UNSPACED, FIRST_CASELESS, FULL_WIDTH = 0x0E00, 0x3040, range(0xFF00, 0xFF60)
+LETTER_BIT, CUT_BIT = uint64(LETTER.bit_length() - 1), uint64(CUT.bit_length() - 1)
 MIX, ZERO, ONE, HALF = uint64(0x9E3779B97F4A7C15), uint64(0), uint64(1), uint64(32)
 
 
@@ -32,23 +26,6 @@ class Hashes(NamedTuple):
     """Text `i` has `shingles[bounds[i]:bounds[i + 1]]`."""
 
 
-def _entry(code: int) -> int:
-    folded = unicodedata.normalize("NFKD", chr(code)).casefold()[0]
-    if unicodedata.combining(folded):
-        return LETTER
-    flags = LETTER * (unicodedata.category(folded)[0] in "LMN") | DIGIT * folded.isdigit()
-    return flags | STOP * (folded in SENTENCE_ENDS) | (0 if folded.isspace() else ord(folded) & CODE)
-
-
-@cache
-def _table(only_ascii: bool) -> np.ndarray:
-    table = np.arange(CODE + 1, dtype=np.uint32) | LETTER
-    codes = [*range(0x80)] if only_ascii else [*range(FIRST_CASELESS), *FULL_WIDTH]
-    table[codes] = [*map(_entry, codes)]
-    table[((table & CODE) >= FIRST_UNSPACED) & (table & (LETTER | 1) == LETTER)] |= CUT
-    return table
-
-
 @step
 def _read_words(holder: int, text: int, table: np.ndarray, words: np.ndarray) -> tuple[uint64, uint64]:
     """Lists each word's hash, with its flags and those of what came before it. No branch depends on the text.
@@ -58,13 +35,7 @@ def _read_words(holder: int, text: int, table: np.ndarray, words: np.ndarray) ->
     address, length, width = string_at(holder, text)
     count = word = flags = before = total = ZERO
     for place in range(length):
-        if width == 1:
-            entry = uint64(table[pointer(address, np.uint8)[place]])
-        elif width == 2:
-            entry = uint64(table[pointer(address, np.uint16)[place]])
-        else:
-            character = pointer(address, np.uint32)[place]
-            entry = uint64(table[character if character <= CODE else character & 0x3FFF | 0x8000])  # As ideographs.
+        entry = entry_at(address, width, place, table)
         words[count] = word << HALF | flags
         # All bits are set, or none.
         is_letter, is_ignored = ZERO - (entry >> LETTER_BIT & ONE), ZERO - uint64(entry == LETTER)
@@ -105,7 +76,7 @@ def hash_texts(texts: Sequence[str]) -> Hashes:
     room = np.empty(sum(lengths) + 1, np.uint32)  # Most of it is never touched, and so never held.
     hashes = Hashes(np.empty(count, uint64), np.empty(count, uint64), np.zeros(count + 1, np.int64), room)
     words = np.empty(max(lengths, default=0) + 1, uint64)
-    _hash_each(id(held), count, _table(all(map(str.isascii, texts))), words, hashes)
+    _hash_each(id(held), count, character_table(all(map(str.isascii, texts))), words, hashes)
     return hashes
 
 

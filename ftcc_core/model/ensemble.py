@@ -107,7 +107,7 @@ class Ensemble:
         """For each chunk, `finish(chosen classes, confidences, probabilities)`."""
 
         def work(chunk: Sequence[str], sizes: np.ndarray) -> Result:
-            return finish(*self.rule.decide(sizes, self.rule.lengths(chunk), offsets))
+            return finish(*self.rule.decide(sizes, self.rule.lengths(chunk), self.rule.has_seen(chunk), offsets))
 
         return self._in_chunks(work, texts, n_jobs)
 
@@ -115,11 +115,14 @@ class Ensemble:
         """The chosen class and the confidence in it, without the cost of a batch."""
         rule, only, held = self.rule, self._only_member, (text,)
         if only is None:
-            best, confidence, _ = rule.decide(self.sizes(held, n_jobs), rule.lengths(held), rule.offsets)
+            best, confidence, _ = rule.decide(
+                self.sizes(held, n_jobs), rule.lengths(held), rule.has_seen(held), rule.offsets
+            )
             return int(best[0]), float(confidence[0])
         length = decision.NO_LENGTH if rule.calibration else len(to_bytes(text))
         sizes, scores = only.sizes(held, None, n_jobs), np.empty(len(self.names))
-        return decision.decide_one(sizes, id(held), length, rule.offsets, rule.settings, scores)
+        is_seen = rule.seen is not None and rule.seen.has_one(held)
+        return decision.decide_one(sizes, id(held), length, is_seen, rule.offsets, rule.settings, scores)
 
     def probabilities(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
         return np.concatenate(self._in_chunks(lambda own, sizes: self.rule.probabilities(sizes, own), texts, n_jobs))

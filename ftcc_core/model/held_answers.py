@@ -32,7 +32,7 @@ class HeldAnswers(NamedTuple):
     @classmethod
     def of(cls, rule: Rule, corpus: Corpus, sizes: np.ndarray, measured: Measured, offsets: np.ndarray) -> Self:
         truth = corpus.truth(corpus.held_rows)
-        best, confidence, probabilities = rule.decide(sizes, measured.lengths, offsets)
+        best, confidence, probabilities = rule.decide(sizes, measured.lengths, corpus.held_is_seen, offsets)
         right = credit = truth[np.arange(len(best)), best]
         if rule.multi_label:
             given = rule.given(best, probabilities, offsets)

@@ -12,7 +12,7 @@ def _from_format_1(header: dict[str, Any]) -> dict[str, Any]:
     rule["members"] = [[*row[:2], 0.0, *row[2:-1], UNBOUNDED, row[-1]] for row in rule["members"]]
     rule["profile"] = [*rule.pop("familiar"), UNBOUNDED, 1.0, 1.0]
     zeros = [0.0] * len(rule["counts"])
-    rule |= {"calibration": None, "confidence_offsets": zeros, "priors": zeros}
+    rule |= {"calibration": None, "confidence_offsets": zeros, "priors": zeros, "seen": None}
     held_out = header["held_out"] and {"repeats": None} | header["held_out"]
     settings = header.get("settings", {}) | {"precision": None, "teacher": None, "columns": None}
     members = [{**member, "files": []} for member in header["members"]]

@@ -75,7 +75,7 @@ class Recipe:
 
         def train(max_bytes: int | None) -> Fit:
             members = [cache.trained(spec, max_bytes, self.n_jobs) for spec in specs]
-            return fit_ensemble(members, corpus, voting, self.weights, class_weight)
+            return fit_ensemble(members, corpus, voting, self.weights, class_weight, max_bytes is None)
 
         try:
             if self.max_size is None:

@@ -76,11 +76,19 @@ class MemberCache:
 
 
 def fit_ensemble(
-    trained: Sequence[Trained], corpus: Corpus, voting: str, weights: Sequence[float] | None, class_weight: Any
+    trained: Sequence[Trained],
+    corpus: Corpus,
+    voting: str,
+    weights: Sequence[float] | None,
+    class_weight: Any,
+    is_whole: bool = True,
 ) -> Fit:
-    """The held-out texts are answered under `class_weight`, as later ones will be."""
+    """The held-out texts are answered under `class_weight`, as later ones will be.
+
+    Members that were cut to a budget are not whole, and leave no room for a filter of the texts.
+    """
     members, sizes = [member for member, _ in trained], np.stack([sizes for _, sizes in trained], axis=1)
-    rule, measured = fit_rule(members, sizes, corpus, voting, weights)
+    rule, measured = fit_rule(members, sizes, corpus, voting, weights, is_whole)
     offsets = rule.boosted(class_weights(corpus.names, class_weight, rule.balancing_weights))
     answers = HeldAnswers.of(rule, corpus, sizes, measured, offsets)
     return Fit(Ensemble(members, rule, corpus.names, answers.summary(), Sketch.of(corpus.grouping.keys)), answers)

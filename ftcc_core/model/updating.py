@@ -135,7 +135,8 @@ class Change:
         offsets = [fmean(old.confidence_offsets) if c is None else old.confidence_offsets[c] for c in kept]
         priors = [0.0 if c is None else old.priors[c] for c in kept]
         sizes, blank = [counts[name] for name in names], old.blank[:1] * len(names)
-        rule = replace(old, counts=sizes, blank=blank, confidence_offsets=offsets, priors=priors)
+        seen = old.seen and old.seen.with_texts(self.texts)
+        rule = replace(old, counts=sizes, blank=blank, confidence_offsets=offsets, priors=priors, seen=seen)
         return Ensemble(members, rule, names, None, self.old.sketch)
 
 

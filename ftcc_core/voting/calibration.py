@@ -7,11 +7,12 @@ import numpy as np
 
 from ftcc_core.data.corpus import Corpus
 from ftcc_core.data.lengths import text_lengths
+from ftcc_core.data.seen import Seen
 from ftcc_core.members.member import Member
 from ftcc_core.support.logistic import fit_logistic
 from ftcc_core.voting import decision, novelty
 from ftcc_core.voting.cascade import NO_CASCADE, Cascade, fit_cascade
-from ftcc_core.voting.confidence import UNCALIBRATED, Measured, fit_calibration
+from ftcc_core.voting.confidence import SEEN_OFFSET, UNCALIBRATED, Measured, fit_calibration
 from ftcc_core.voting.constants import CONTENDERS, LEAST_SCALE, OUTER_SHARE
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.rule import Rule
@@ -23,7 +24,12 @@ WEAK_RIDGE = 1e-3
 
 
 def fit_rule(
-    members: Sequence[Member], sizes: np.ndarray, corpus: Corpus, voting: str, weights: Sequence[float] | None
+    members: Sequence[Member],
+    sizes: np.ndarray,
+    corpus: Corpus,
+    voting: str,
+    weights: Sequence[float] | None,
+    may_keep_filter: bool = False,
 ) -> tuple[Rule, Measured]:
     """The rule, and what it makes of the held-out texts. `sizes` are theirs: texts × members × classes."""
     held, counts = HeldOut.of(corpus, sizes), corpus.counts
@@ -55,6 +61,7 @@ def fit_rule(
         calibration=UNCALIBRATED,
         confidence_offsets=[0.0] * len(counts),
         priors=[0.0] * len(counts),
+        seen=None,
     )
     if tested and not held.multi_label:
         rule = _fit_tails(rule, sample)
@@ -63,10 +70,12 @@ def fit_rule(
         rule = replace(rule, threshold=_fit_threshold(rule, measured.probabilities, held.truth))
     if tested:
         decoys = novelty.decoy_evidence(sizes[:, novelty_member], held.truth, blank, lengths, rule.profile)
-        calibration, offsets = fit_calibration(measured, held, ~corpus.held_is_repeat, decoys, rule.profile)
+        is_new, is_seen = ~corpus.held_is_repeat, corpus.held_is_seen & may_keep_filter
+        calibration, offsets = fit_calibration(measured, held, is_new, is_seen, decoys, rule.profile)
+        seen = Seen.of(corpus.wordings) if any(calibration[SEEN_OFFSET:]) else None
         totals = measured.probabilities.sum(axis=0) + 1e-9
         priors = [float(f"{share:.2g}") for share in totals / totals.sum()]
-        rule = replace(rule, calibration=calibration, confidence_offsets=offsets, priors=priors)
+        rule = replace(rule, calibration=calibration, confidence_offsets=offsets, priors=priors, seen=seen)
     return rule, measured
 
 
@@ -124,11 +133,11 @@ def _fit_tails(rule: Rule, held: HeldOut) -> Rule:
     is_right = held.truth[np.arange(len(scores)), scores.argmax(axis=1)]
     targets = is_right + (0.5 - is_right) / (len(is_right) + 2)
     settings, best, tops = rule.settings.copy(), np.empty(len(scores), np.int64), np.empty(len(scores))
-    no_lengths = np.full(len(scores), decision.NO_LENGTH)
+    no_lengths, unseen = np.full(len(scores), decision.NO_LENGTH), np.zeros(len(scores), bool)
 
     def loss(sharpness: float, squarings: int) -> float:
         settings[[decision.ONE_MEMBER, decision.SHARPNESS, decision.SQUARINGS]] = False, sharpness, squarings
-        decision.decide_all(scores, no_lengths, rule.offsets, settings, (best, tops, scores.copy()))
+        decision.decide_all(scores, no_lengths, unseen, rule.offsets, settings, (best, tops, scores.copy()))
         return -(held.weights * (targets * np.log(tops) + (1 - targets) * np.log1p(-tops))).sum()
 
     # From a softmax to ever heavier tails, while they help. Each sharpness is a parabola's vertex near the last.

@@ -1,7 +1,7 @@
 """The chance that an answer is right, allowing for texts that have no class.
 
-It is Platt scaling of the answer's log-odds less part of the text's novelty, with terms for its length and the chosen
-class. The lower ranks are then capped, and outliers discounted.
+It is Platt scaling of the answer's log-odds less part of the text's novelty, with terms for its length, the chosen
+class, and whether the text repeats a training text. The lower ranks are then capped, and outliers discounted.
 """
 
 from typing import NamedTuple
@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ftcc_core.native.kernels import step
+from ftcc_core.support.gain import Gain
 from ftcc_core.support.logistic import fit_logistic, sigmoid
 from ftcc_core.voting.constants import CAP, CONFIDENCE_RIDGE, ENOUGH_EVIDENCE, MOST_DOUBTFUL, NOVELTY_WEIGHT, OUTLYING
 from ftcc_core.voting.held_out import HeldOut
 from ftcc_core.voting.novelty import DENSITY, EVIDENCE, LONGEST, MEDIAN, SHORTEST, Signs
 
 # Places in a calibration. Each class's offset holds the intercept.
-SLOPE, LENGTH_SLOPE, CAPPED_BELOW, USUAL_DOUBT, CALIBRATION_LENGTH = range(5)
-UNCALIBRATED = [1.0, 0.0, -1e3, 0.0]
+SLOPE, LENGTH_SLOPE, CAPPED_BELOW, USUAL_DOUBT, SEEN_OFFSET, SEEN_SLOPE, CALIBRATION_LENGTH = range(7)
+UNCALIBRATED = [1.0, 0.0, -1e3, 0.0, 0.0, 0.0]
 LEAST_SLOPE, LEAST_ERROR = 0.1, 1e-9
 
 
@@ -41,11 +42,18 @@ def _eighth_power(value: float) -> float:
 
 @step
 def calibrated(
-    probability: float, signs: Signs, length: int, offset: float, profile: np.ndarray, calibration: np.ndarray
+    probability: float,
+    signs: Signs,
+    length: int,
+    is_seen: bool,
+    offset: float,
+    profile: np.ndarray,
+    calibration: np.ndarray,
 ) -> float:
     rank = np.log((probability + LEAST_ERROR) / (1 - probability + LEAST_ERROR)) - NOVELTY_WEIGHT * signs.novelty
     log_length = np.log(min(max(length, profile[SHORTEST]), profile[LONGEST]))
     log_odds = offset + calibration[SLOPE] * rank + calibration[LENGTH_SLOPE] * log_length
+    log_odds += is_seen * (calibration[SEEN_OFFSET] + calibration[SEEN_SLOPE] * rank)
     # Shorter texts were not calibrated. At half the shortest length, none is surer than the usual answer.
     against = _exp(-log_odds) + LEAST_ERROR + 2 * calibration[USUAL_DOUBT] * max(1 - length / profile[SHORTEST], 0.0)
     if log_odds < calibration[CAPPED_BELOW]:  # A smooth maximum, so that capped answers keep their order.
@@ -65,7 +73,12 @@ def format_1_discount(signs: Signs, profile: np.ndarray) -> float:
 
 
 def fit_calibration(
-    measured: Measured, held: HeldOut, is_new: np.ndarray, decoy_evidence: float, profile: list[float]
+    measured: Measured,
+    held: HeldOut,
+    is_new: np.ndarray,
+    is_seen: np.ndarray,
+    decoy_evidence: float,
+    profile: list[float],
 ) -> tuple[list[float], list[float]]:
     """From held-out texts: the calibration, and each class's offset."""
     probabilities, lengths, signs = measured
@@ -78,21 +91,35 @@ def fit_calibration(
     means, spreads = extras.mean(axis=1), extras.std(axis=1) + 0.05
     features = np.array([rank, np.ones(len(rank)), *(extras - means[:, None]) / spreads[:, None]])
     fitted, own = _fit_platt(features, right, held.weights, best, classes)
-    length_slope, class_slope = slopes = fitted[2:] / spreads
-    offsets = fitted[1] - (slopes * means).sum() + class_slope * class_rank + own
+    for_seen = [0.0, 0.0]
+    if _explains(is_seen, right - sigmoid(np.einsum("f,ft->t", fitted, features) + own[best])):
+        # Each kind has its own slope, so that both stay above zero.
+        standard = (is_seen - is_seen.mean()) / is_seen.std()
+        features = np.array([rank * ~is_seen, *features[1:], standard, rank * is_seen])
+        fitted, own = _fit_platt(features, right, held.weights, best, classes)
+        for_seen = [fitted[4] / is_seen.std(), fitted[5] - fitted[0]]
+    length_slope, class_slope = slopes = fitted[2:4] / spreads
+    offsets = fitted[1] - (slopes * means).sum() - for_seen[0] * is_seen.mean() + class_slope * class_rank + own
     log_odds = (np.einsum("f,ft->t", fitted, features) + own[best])[is_new]
     is_doubtful = signs.evidence < min(decoy_evidence, np.quantile(signs.evidence, MOST_DOUBTFUL))
     is_low = is_doubtful[is_new] | (sigmoid(log_odds) < CAP)
     capped_below = np.quantile(log_odds, is_low.mean()) if is_low.any() else UNCALIBRATED[CAPPED_BELOW]
     usual_doubt = 1 / max(right.mean(), CAP) - 1  # As odds against.
-    return [*map(float, (fitted[0], length_slope, capped_below, usual_doubt))], offsets.round(3).tolist()
+    return [*map(float, (fitted[0], length_slope, capped_below, usual_doubt, *for_seen))], offsets.round(3).tolist()
+
+
+def _explains(is_seen: np.ndarray, errors: np.ndarray) -> bool:
+    """Whether repeats are clearly right more often than they are told. Only then is a filter of the texts kept."""
+    gain = Gain.of(errors * (is_seen - is_seen.mean()))
+    return gain.mean > 2 * gain.error
 
 
 def _fit_platt(
     features: np.ndarray, right: np.ndarray, weights: np.ndarray, best: np.ndarray, classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The features' coefficients and each class's own offset, by backfitting."""
-    prior, lower = np.array([1.0, 0, 0, 0]), np.array([LEAST_SLOPE, -np.inf, -np.inf, -np.inf])
+    prior = np.array([1.0, 0, 0, 0, 0, 1][: len(features)])
+    lower = np.where(prior > 0, LEAST_SLOPE, -np.inf)
     own, ridge = np.zeros(classes), np.full(len(prior), CONFIDENCE_RIDGE)
 
     def shared() -> np.ndarray:

@@ -59,7 +59,7 @@ def _weighted_choice(probabilities: np.ndarray, offsets: np.ndarray, multi_label
 
 @step
 def _decide(
-    sizes: np.ndarray, length: int, offsets: np.ndarray, settings: np.ndarray, scores: np.ndarray
+    sizes: np.ndarray, length: int, is_seen: bool, offsets: np.ndarray, settings: np.ndarray, scores: np.ndarray
 ) -> tuple[int, float]:
     """The chosen class and the confidence in it, or with no `length` its probability. Scores become probabilities."""
     if settings[ONE_MEMBER]:
@@ -80,25 +80,38 @@ def _decide(
     for c in range(len(scores) if settings[MULTI_LABEL] else 0):  # No label has a chance on its prior alone.
         scores[c] *= signs.known
     offset = offsets[CONFIDENCE_OFFSET, best]
-    return best, signs.known * calibrated(probability, signs, length, offset, profile, settings[CALIBRATION:])
+    return best, signs.known * calibrated(probability, signs, length, is_seen, offset, profile, settings[CALIBRATION:])
 
 
 @kernel(_nrt=False)
 def decide_one(
-    sizes: np.ndarray, holder: int, length: int, offsets: np.ndarray, settings: np.ndarray, scores: np.ndarray
+    sizes: np.ndarray,
+    holder: int,
+    length: int,
+    is_seen: bool,
+    offsets: np.ndarray,
+    settings: np.ndarray,
+    scores: np.ndarray,
 ) -> tuple[int, float]:
     """For a model of one member. With no `length`, it is measured on the text in `holder`."""
     length = length_at(holder, 0) if length == NO_LENGTH else length
-    return _decide(sizes[0], length, offsets, settings, scores)
+    return _decide(sizes[0], length, is_seen, offsets, settings, scores)
 
 
 @kernel(_nrt=False)
 def decide_all(
-    sizes: np.ndarray, lengths: np.ndarray, offsets: np.ndarray, settings: np.ndarray, answers: tuple
+    sizes: np.ndarray,
+    lengths: np.ndarray,
+    is_seen: np.ndarray,
+    offsets: np.ndarray,
+    settings: np.ndarray,
+    answers: tuple,
 ) -> None:
     best, confidence, scores = answers
     for text in range(len(sizes)):
-        best[text], confidence[text] = _decide(sizes[text], lengths[text], offsets, settings, scores[text])
+        best[text], confidence[text] = _decide(
+            sizes[text], lengths[text], is_seen[text], offsets, settings, scores[text]
+        )
 
 
 @kernel(_nrt=False)

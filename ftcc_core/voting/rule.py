@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ftcc_core.data.lengths import text_lengths
+from ftcc_core.data.seen import Seen
 from ftcc_core.members.member import to_bytes
 from ftcc_core.voting import combining, decision, novelty
 from ftcc_core.voting.cascade import Cascade
@@ -55,6 +56,8 @@ class Rule:
     confidence_offsets: list[float]
     priors: list[float]
     """Each class's share of the held-out texts' probabilities; or 0 where that was not measured."""
+    seen: Seen | None
+    """The training texts, where their repeats need another confidence than new texts do."""
 
     def __post_init__(self) -> None:
         count, classes = len(self.members), len(self.counts)
@@ -130,23 +133,28 @@ class Rule:
             return np.fromiter(map(len, map(to_bytes, texts)), np.int64, len(texts))
         return text_lengths(texts)
 
+    def has_seen(self, texts: Sequence[str]) -> np.ndarray:
+        return np.zeros(len(texts), bool) if self.seen is None else self.seen.has(texts)
+
     def scores(self, sizes: np.ndarray) -> np.ndarray:
         """The members' joint log-odds, texts × classes."""
         cascade, shifts = np.array(self.cascade, np.float64), self.offsets[decision.SHIFT]
         return combining.combined(sizes, self.table, cascade, shifts, self.voting == "majority", self.multi_label)
 
-    def decide(self, sizes: np.ndarray, lengths: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
+    def decide(
+        self, sizes: np.ndarray, lengths: np.ndarray, is_seen: np.ndarray, offsets: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
         """Chosen classes, confidences and probabilities."""
         scores = self.scores(sizes) if len(self.members) > 1 else np.empty((len(sizes), len(self.counts)))
         answers = np.empty(len(sizes), np.int64), np.empty(len(sizes)), scores
         own = np.ascontiguousarray(sizes[:, self.novelty_member])
-        decision.decide_all(own, lengths, offsets, self.settings, answers)
+        decision.decide_all(own, lengths, is_seen, offsets, self.settings, answers)
         return answers
 
     def probabilities(self, sizes: np.ndarray, texts: Sequence[str]) -> np.ndarray:
         """Only those of several labels depend on what is known of the text."""
         lengths = self.lengths(texts) if self.multi_label else np.full(len(sizes), decision.NO_LENGTH)
-        return self.decide(sizes, lengths, self.offsets)[2]
+        return self.decide(sizes, lengths, np.zeros(len(sizes), bool), self.offsets)[2]
 
     def signs(self, sizes: np.ndarray, lengths: np.ndarray) -> novelty.Signs:
         return novelty.measure(sizes[:, self.novelty_member], self.blank, lengths, self.profile)
@@ -172,5 +180,6 @@ class Rule:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Rule":
-        fields: dict[str, Any] = {**state, "cascade": Cascade(*state["cascade"])}
+        seen = None if state["seen"] is None else Seen(**state["seen"])
+        fields: dict[str, Any] = {**state, "cascade": Cascade(*state["cascade"]), "seen": seen}
         return cls(**fields)

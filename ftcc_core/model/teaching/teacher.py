@@ -142,7 +142,7 @@ def _answers(ensemble: Ensemble, texts: Sequence[str], n_jobs: int) -> tuple[np.
     """Chosen classes, confidences, probabilities and novelties, from one pass of the members."""
     rule, sizes = ensemble.rule, ensemble.sizes(texts, n_jobs)
     lengths = rule.lengths(texts)
-    return *rule.decide(sizes, lengths, rule.offsets), rule.signs(sizes, lengths).novelty
+    return *rule.decide(sizes, lengths, rule.has_seen(texts), rule.offsets), rule.signs(sizes, lengths).novelty
 
 
 def _weighted(rows: np.ndarray, truth: np.ndarray, confidence: np.ndarray) -> Guesses:
