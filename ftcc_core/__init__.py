@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ftcc_core.bench.sources import load_dataset
     from ftcc_core.bench.splits import Dataset
     from ftcc_core.classifier import Classifier
+    from ftcc_core.data.quotes import has_quote
     from ftcc_core.evaluation.audit import Audit, audit
     from ftcc_core.evaluation.bands import Distillation, distill
     from ftcc_core.evaluation.compare import Comparison, compare
@@ -70,6 +71,7 @@ __all__ = [
     "distill",
     "drift",
     "evaluate",
+    "has_quote",
     "hookimpl",
     "kernel",
     "largest_within",
@@ -116,6 +118,7 @@ _LAZY = {
     "evaluate": "evaluation.evaluate",
     "telling_phrases": "evaluation.phrases",
     "check_plugin": "toolkit.checks",
+    "has_quote": "data.quotes",
     "kernel": "native.kernels",
     "step": "native.kernels",
     "pointer": "native.strings",

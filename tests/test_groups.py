@@ -199,6 +199,28 @@ def test_a_number_leaves_no_trace_where_its_rows_are_not_one_plain_thread(rows, 
     assert np.array_equal(*(model.sizes([f"PIN {guess}"]) for guess in (7391, 7392)))
 
 
+@pytest.mark.parametrize(
+    "quote",
+    [
+        lambda text, row: textwrap.indent(textwrap.fill(text, 20 + row % 30), "> "),
+        lambda text, row: f">> {text[row % 20 :]}\n\nSent at {row} past",
+        lambda text, row: f"From: Ann\nSent: Monday\nSubject: PIN\n\n{text}",
+    ],
+    ids=["wrapped", "cut", "under a header"],
+)
+def test_a_number_leaves_no_trace_however_many_replies_quote_it(quote):
+    (texts, labels), source = make_texts(100), "I cannot sign in since the weekend, and my PIN 7391 is now blocked"
+    rows = [source, *(f"{text}\n{quote(source, row)}" for row, text in enumerate(texts))]
+    model = Classifier().fit(rows, ["login", *labels])
+    assert np.array_equal(*(model.sizes([f"PIN {guess}"]) for guess in (7391, 7392)))
+
+
+def test_a_code_that_many_threads_quote_in_their_own_words_is_learned():
+    (texts, _), codes = unlearnable(200), ["E4711", "E9032"] * 100
+    rows = [f"We are on it.\n> {text[:41]} {code} {text[42:]}" for text, code in zip(texts, codes, strict=True)]
+    assert Classifier().fit(rows[:150], codes[:150]).score(rows[150:], codes[150:]) == 1
+
+
 def test_a_class_that_is_new_is_not_all_that_times_hold_out():
     texts, labels = make_texts(100)
     garden, _ = make_texts(80, 1, {"garden": "rose tulip hedge compost seedling trowel mulch weeds"})

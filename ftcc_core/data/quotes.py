@@ -8,6 +8,8 @@ from ftcc_core.data.constants import MOST_SIGNATURE_LINES, MOST_SIGNATURE_WORDS
 # Where a whole earlier message starts: Outlook's rule or header block, and "-----Original Message-----".
 _RULE = re.compile(r"-{2,} ?[^\W\d_][\w ']{3,40}-{2,}|_{10,}")
 _FIELD = re.compile(r"\*?[^\W\d_][\w -]{0,15} ?[:：]\*? ?\S")
+_FROM = r"\*?(?:from|von|de|van|da|от|发件人) ?[:：]"
+_QUOTED_LINE = re.compile(rf"\n *(?:>|(?i:{_FROM}))")
 _FORWARD = re.compile(r"(?i)forward|weitergeleitet|transféré|reenviado")
 _WROTE = re.compile(
     r"(?i)(?:wrote|writes|schrieb\b.{0,80}|a écrit|escribió|escreveu|ha scritto|schreef\b.{0,80}|写道) ?[:：]$"
@@ -22,6 +24,11 @@ _CLOSING = re.compile(
     r"|(?:bien )?cordialement|(?:un )?saludos?"
     r"|atentamente|atenciosamente|cordiali saluti|met vriendelijke groet(?:en)?)[,.!]?"
 )
+
+
+def has_quote(text: str) -> bool:
+    """Whether a line is marked as quoted, or begins an earlier message. It is quick, and errs towards yes."""
+    return "\n" in text and (text[0] == ">" or "wrote:" in text or _QUOTED_LINE.search(text) is not None)
 
 
 def own_spans(text: str) -> list[tuple[int, int]]:
@@ -46,7 +53,7 @@ def _starts_earlier_message(line: str, below: list[str]) -> bool:
     """What follows these is quoted without marks. A forwarded message is the matter itself, and stays."""
     if _RULE.fullmatch(line):
         return not _FORWARD.search(line) and bool(below and _FIELD.match(below[0]))
-    if re.match(r"(?i)\*?(?:from|von|de|van|da|от|发件人) ?[:：]", line):
+    if re.match(_FROM, line, re.IGNORECASE):
         is_sent = any(
             re.match(r"(?i)\*?(?:sent|gesendet|envoyé|enviado|verzonden|inviato|отправлено|发送时间)", other)
             for other in below

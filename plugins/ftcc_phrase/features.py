@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ftcc_core import has_quote
 from ftcc_phrase.bags import BagMaker
 from ftcc_phrase.dictionary import GRAM, PAIR, WORD
 from ftcc_phrase.grams import Grams, shared_grams
 from ftcc_phrase.machine import WHOLE_LANES
 from ftcc_phrase.pairs import join_pairs
+from ftcc_phrase.quoted import discount_quotes
 from ftcc_phrase.reading import Reading
 from ftcc_phrase.tokens import HALF, MIX, ONE, ROLL
 from ftcc_phrase.vocabulary import read_words
@@ -91,6 +93,9 @@ def find_features(texts: Sequence[str], opening: float, groups: np.ndarray, read
     """Texts of one group count as one where secrets are concerned. Groups are numbered from 0."""
     order = groups.argsort(kind="stable")
     stream, words = read_words(texts, order, groups[order], reading)
+    if (is_quoting := np.fromiter(map(has_quote, texts), bool, len(texts))).any():
+        mark = read_words([">"], np.zeros(1, order.dtype), np.zeros(1, groups.dtype), reading)[1].keys[1]
+        discount_quotes(words, stream, groups[order], is_quoting[order], mark)
     keys, bare_keys, is_secret = words.keys, words.facts.bare_key, words.is_secret
     grams, levels, level = shared_grams(words), [], range(len(keys))
     del words
