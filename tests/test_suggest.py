@@ -189,6 +189,7 @@ def test_a_column_for_each_label_goes_back_into_train(folder, yes, no):
     for row in range(20):
         rows.loc[row, names] = [yes if truth[rows["text"][row]] == name else no for name in names]
     rows.to_csv("done.csv", index=False)
-    assert "Training on 20 texts" in ftcc("train", "done.csv", "-o", "2.ftcc", *options)
+    said = ftcc("train", "done.csv", "-o", "2.ftcc", *options)
+    assert "Training on 20 texts" in said and ("delete that column" in " ".join(said.split())) == (no == "")
     ftcc("suggest", "1.ftcc", "pool.csv", "--labelled", "done.csv", "-o", "next.csv")
     assert set(cells("next.csv")["text"]) == set(rows["text"][20:])

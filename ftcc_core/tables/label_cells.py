@@ -11,7 +11,7 @@ from ftcc_core.support.wording import counted, listed, shortened
 from ftcc_core.tables.joined_labels import Joined, find_joined
 from ftcc_core.tables.label_lists import indicator, labels_within, unbracketed, written_labels
 from ftcc_core.tables.labels import label_text
-from ftcc_core.tables.reading import Reading, folded
+from ftcc_core.tables.reading import SUGGESTED, Reading, folded
 from ftcc_core.tables.values import spelled
 
 # What only databases, spreadsheets and pandas write, for an empty cell.
@@ -71,7 +71,13 @@ class LabelCells:
         if len(set(self.titles)) < len(self.titles):
             return None
         marks = [_each(indicator, cells) for cells in texts]
-        blank_is_zero = not self.to_fill_in and set().union(*marks) - {None} == {True}
+        blank_is_zero = set().union(*marks) - {None} == {True}
+        if blank_is_zero and self.to_fill_in and any(set(row) == {None} for row in zip(*marks, strict=True)):
+            blank_is_zero = False
+            self.remarks.append(
+                f"Beside a {SUGGESTED!r} column, a row with no mark counts as not yet labelled. "
+                "If such rows fit no class, delete that column."
+            )
         return [
             None
             if not blank_is_zero and set(row) == {None}
