@@ -11,7 +11,8 @@ import ftcc_phrase
 from ftcc_core import Description, check_plugin, hookimpl, register_plugin
 from ftcc_core.cli.app import run
 from ftcc_core.plugin.registry import built_in_names
-from ftcc_core.toolkit.checks import CHECKS
+from ftcc_core.toolkit.checks import CHECKS, Fault, dictionary_effect
+from ftcc_core.toolkit.trial import trial_of
 
 pytestmark = pytest.mark.usefixtures("own_plugins")
 
@@ -51,6 +52,13 @@ BROKEN = [
     ("odd_input", {"compress": lambda data, dictionary: deflate(data, dictionary) + len(data).to_bytes(2)}),
     ("threads", {"compress": racing, "describe": lambda: Description(thread_safe=True)}),
 ]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_noise_does_not_pass_for_an_effect(seed):
+    register(compress=lambda data, dictionary: bytes(random.Random(dictionary + data + bytes(seed)).randrange(1, 999)))
+    with pytest.raises(Fault, match="no smaller"):
+        dictionary_effect(trial_of("trial"))
 
 
 @pytest.mark.parametrize("name", [*built_in_names(), "gzip:size=trained"])

@@ -48,8 +48,10 @@ def deterministic(trial: Trial) -> None:
 
 
 def dictionary_effect(trial: Trial) -> None:
-    bits = trial.sizer(trial.saved)(trial.probes[: len(trial.classes)])
-    if not (bits.diagonal() < bits.mean(axis=1)).all():
+    """With several texts of each class, so that noise does not pass by luck."""
+    sizer = trial.sizer(trial.saved)
+    rounds = (sizer([" ".join(texts[first::4]) for texts in trial.classes]) for first in range(4))
+    if not all((bits.diagonal() < bits.mean(axis=1)).all() for bits in rounds):
         raise Fault(
             "Texts are no smaller in their own class than in others. Use the dictionary, and let less be better."
         )
