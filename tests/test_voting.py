@@ -162,12 +162,16 @@ def test_folds_share_a_scratch_that_the_model_does_not_keep():
     assert Thrifty.seen == [1, 2, 3, 4, 5, 1]
 
 
-def test_a_missing_requirement_is_named():
+@pytest.mark.parametrize("lacking", ["no_such_library", "a_namespace.library"])
+def test_a_missing_requirement_is_named(lacking, tmp_path, monkeypatch):
+    (tmp_path / "a_namespace").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+
     class Needy(NaiveBayes):
         @hookimpl
         def describe(self):
-            return Description(modules=["no_such_library.part"], extra="such-library>=2")
+            return Description(modules=[f"{lacking}.part"], extra="such-library>=2")
 
     register_plugin("needy", Needy)
-    with pytest.raises(PluginError, match=r"needs no_such_library. Run `pip install 'such-library>=2'`"):
+    with pytest.raises(PluginError, match=rf"needs {lacking}. Run `pip install 'such-library>=2'`"):
         Classifier("needy").fit(*TRAIN)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from importlib.util import find_spec
+from itertools import accumulate
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -65,8 +66,7 @@ class Plugin:
     @property
     def missing(self) -> str | None:
         """What must be installed before the plugin can work, as a message."""
-        packages = dict.fromkeys(module.partition(".")[0] for module in self.description.modules)
-        lacking = [package for package in packages if not find_spec(package)]
+        lacking = [*dict.fromkeys(filter(None, map(_lacking_package, self.description.modules)))]
         if not lacking:
             return None
         extra = self.description.extra
@@ -103,6 +103,16 @@ class Plugin:
 
 
 _registered: dict[str, Plugin] = {}
+
+
+def _lacking_package(module: str) -> str | None:
+    """It looks only into namespaces, such as `google`, since looking into any other package would run its code."""
+    for name in accumulate(module.split("."), "{}.{}".format):
+        if (spec := find_spec(name)) is None:
+            return name
+        if spec.origin:
+            break
+    return None
 
 
 def _extras_of(package: str) -> list[str]:
