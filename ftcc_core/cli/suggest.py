@@ -1,6 +1,5 @@
 """`ftcc suggest`."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,9 +21,6 @@ from ftcc_core.cli.terminal import say
 from ftcc_core.support.wording import counted, listed
 from ftcc_core.tables.reading import SUGGESTED, Reading
 
-# What CSV output puts before a formula. Each column of a joined text starts a line.
-_GUARD = re.compile(r"(?m)^'(?=\s*[=@+-])")
-
 
 @reads_files
 def suggest(
@@ -44,14 +40,15 @@ def suggest(
 ) -> None:
     """Pick the texts that are best to label next."""
     from ftcc_core.evaluation.suggest import suggest as suggested
+    from ftcc_core.tables.csv_writer import POSSIBLE_GUARD
 
     check_output(output, model_path, path, *labelled or ())
     model = load_model(model_path, jobs)
     files = [read_data(file, reading, model, may_be_empty=True) for file in labelled or ()]
     data = read_unlabelled(path, reading, model, keep_rows=True)
-    done = {_GUARD.sub("", text) for file in files for text in file.texts}
+    done = {POSSIBLE_GUARD.sub("", text) for file in files for text in file.texts}
     # The texts to choose from may have a guard too, or a line that looks like one.
-    done |= {text for text in data.texts if done and _GUARD.sub("", text) in done}
+    done |= {text for text in data.texts if done and POSSIBLE_GUARD.sub("", text) in done}
     picks = suggested(model, data.texts, count, list(done))
 
     choices = reading_for(model, reading).label_choices

@@ -17,6 +17,8 @@ from ftcc_core.tables.values import all_spelled
 
 # A sign alone, or before a plain number, computes nothing.
 FORMULA = re.compile(r"[ \t\r\n]*+(?:[=@]|[+-](?!(?:[.,]?[0-9][0-9.,]*+(?:[eE][+-]?[0-9]+)?%?)? *\Z))")
+# A guard that may have been put there. Where columns are joined into one text, each starts a line.
+POSSIBLE_GUARD = re.compile(r"(?m)^'(?=\s*[=@+-])")
 _MAY_START_FORMULA = np.isin(np.arange(256), list(b"=+-@ \t\r\n"))
 QUOTE, GUARD, LINE_FEED, RETURN, COMMA, SEMICOLON, TAB = b"\"'\n\r,;\t"
 # What a cell can need beside its doubled quotes: two quotes, a guard and a separator.
