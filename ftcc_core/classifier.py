@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from ftcc_core.data.inputs import as_corpus, as_labels, as_texts, as_weights, check_text, indicator_width
-from ftcc_core.errors import DataError, OptionError
+from ftcc_core.errors import DataError, FtccWarning, OptionError
 from ftcc_core.model import container, model_file
 from ftcc_core.model.answers import (
     Decision,
@@ -25,7 +26,7 @@ from ftcc_core.model.ensemble import Ensemble
 from ftcc_core.model.estimator import Estimator, not_fitted
 from ftcc_core.model.migrations import migrated
 from ftcc_core.model.reasons import Explanation, explained
-from ftcc_core.model.recipe import Recipe
+from ftcc_core.model.recipe import OTHER_WEIGHTS, Recipe
 from ftcc_core.model.training import MemberCache, parse_members
 from ftcc_core.model.updating import Change
 from ftcc_core.plugin.options import byte_count
@@ -65,6 +66,11 @@ class Classifier(Estimator):
         self.members, self.voting, self.weights, self.n_jobs, self.max_size = members, voting, weights, n_jobs, max_size
         self.class_weight, self.min_confidence, self.fallback = class_weight, min_confidence, fallback
         self.precision, self.teacher = precision, teacher
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "class_weight" and "ensemble_" in vars(self) and self.precision and value != self.class_weight:
+            warnings.warn(OTHER_WEIGHTS, FtccWarning, stacklevel=2)
+        super().__setattr__(name, value)
 
     def fit(
         self,

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from ftcc_core import OptionError
+from conftest import make_texts
+from ftcc_core import Classifier, FtccWarning, OptionError
 from ftcc_core.voting.thresholds import NEVER, Cut, find_thresholds
 
 DRAWS = 200
@@ -64,3 +65,9 @@ def test_small_classes_share_a_threshold_and_a_poor_class_abstains():
     found = find(np.linspace(0.9, 0.1, len(chosen)), credit, chosen=chosen, per_class=True)
     assert [pool for pool, _ in found.outcomes] == [[0], [1], list(range(2, 13))]
     assert found.floors[1] == NEVER and set(found.floors[2:]) == {0.1} and not found.shortfall
+
+
+def test_other_class_weights_do_not_void_a_promise_silently():
+    model = Classifier(precision=0.8).fit(*make_texts(60))
+    with pytest.warns(FtccWarning, match="promised under other class weights"):
+        model.set_params(class_weight="balanced")

@@ -31,7 +31,8 @@ class Estimator:
         known = self.get_params()
         if unknown := params.keys() - known:
             raise OptionError(f"There is no parameter {unknown.pop()!r}. Choose from: {', '.join(known)}.")
-        vars(self).update(params)
+        for name, value in params.items():
+            setattr(self, name, value)
         return self
 
     def __repr__(self) -> str:

@@ -19,6 +19,7 @@ NOTHING_HELD_OUT = (
     "All texts of each class are in one group, so none could be held out, and the confidence is not calibrated. "
     "Give smaller groups, or texts that are no near copies."
 )
+OTHER_WEIGHTS = "The precision was promised under other class weights. Fit again, so that it holds under these."
 
 
 @dataclass(frozen=True)
