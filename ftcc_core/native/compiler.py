@@ -5,20 +5,23 @@ caller that inlines it. This module uses numba's private names, so pyproject.tom
 """
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba import types
-from numba.core import base
+from numba.core import base, postproc, transforms
 from numba.core.codegen import JITCodeLibrary
 from numba.core.environment import lookup_environment
 from numba.core.registry import cpu_target
 
 _signatures: dict[tuple[Any, ...], Any] = {}
 _call_type = types.Function.get_call_type
+_post_process = postproc.PostProcessor.run
 _takes_location = cache(base._has_loc)  # type: ignore[attr-defined]
 
 
@@ -93,6 +96,53 @@ def _remembered_call_type(function: Any, typing: Any, arguments: Any, keywords: 
     return signature
 
 
+def _without_liveness(processor: Any, emit_dels: bool = False, extend_lifetimes: bool = False) -> None:
+    """numba finds each variable's lifetime after most passes, but needs it only to free references or to yield."""
+    function = processor.func_ir
+    if emit_dels or function.is_generator:
+        _post_process(processor, emit_dels, extend_lifetimes)
+        return
+    function.blocks = transforms.canonicalize_cfg(function.blocks)
+    function.variable_lifetime, function.generator_info = postproc.VariableLifetime(function.blocks), None
+
+
+def _find_blas() -> None:
+    """numba would import much of SciPy, only to learn whether it is there."""
+    if not find_spec("scipy"):
+        raise ImportError("scipy")
+
+
+def with_stack_room(function: Callable[..., Any]) -> Callable[..., Any]:
+    """CPython maps and frees 16 KB whenever calls cross the end of its stack of frames, as numba's often do.
+
+    One huge frame makes it map a megabyte, of which half is left for the calls below.
+    """
+
+    def call(*arguments: Any) -> Any:
+        return function(*arguments)
+
+    call.__code__ = call.__code__.replace(co_stacksize=1 << 16)
+    return call
+
+
+@contextmanager
+def _patched(*patches: tuple[Any, str, Any]) -> Iterator[None]:
+    with ExitStack() as undo:
+        for owner, name, value in patches:
+            undo.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+        yield
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    with ExitStack() as undo:
+        if gc.isenabled():
+            undo.callback(gc.enable)
+            gc.disable()
+        yield
+
+
 @contextmanager
 def whole_program(unroll: bool) -> Iterator[None]:
     """Applies to all that numba compiles within it. The caller holds numba's compiler lock."""
@@ -100,23 +150,22 @@ def whole_program(unroll: bool) -> Iterator[None]:
     if issubclass(codegen._library_class, _LazyLibrary):
         yield
         return
-    cpu_target.target_context.refresh()  # It compiles numba's runtime, which must not be lazy.
+    with _without_collection(), _patched((import_module("numba.np.linalg"), "ensure_blas", _find_blas)):
+        cpu_target.target_context.refresh()  # It compiles numba's runtime, which must not be lazy.
     set_env = codegen.set_env
 
     def set_env_if_emitted(name: str, environment: Any) -> None:
         if codegen._engine.is_symbol_defined(name):
             set_env(name, environment)
 
-    with ExitStack() as undo:
-        for owner, name, value in [
+    with (
+        _without_collection(),
+        _patched(
             (codegen, "_library_class", _LazyLibrary if unroll else _CompactLibrary),
             (codegen, "set_env", set_env_if_emitted),
             (types.Function, "get_call_type", _remembered_call_type),
             (base, "_has_loc", _takes_location),
-        ]:
-            undo.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
-        if gc.isenabled():
-            undo.callback(gc.enable)
-            gc.disable()
+            (postproc.PostProcessor, "run", _without_liveness),
+        ),
+    ):
         yield

@@ -9,7 +9,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from ftcc_core.native.cache import KernelCache
-from ftcc_core.native.compiler import whole_program
+from ftcc_core.native.compiler import whole_program, with_stack_room
 from ftcc_core.native.pipeline import PlainLoopCompiler
 from ftcc_core.native.pointers import as_pointers
 
@@ -49,7 +49,7 @@ def kernel(*, unroll: bool = True, pointers: bool = False, **settings: Any) -> C
     def compiled(function: Callable[..., Any]) -> Any:
         pipeline = Compiler if settings.get("_nrt", True) else PlainLoopCompiler
         dispatcher: Any = (_PointerKernel if pointers else _Kernel)(function, {}, settings, pipeline)
-        dispatcher._compiler.compile = whole_program(unroll)(dispatcher._compiler.compile)
+        dispatcher._compiler.compile = whole_program(unroll)(with_stack_room(dispatcher._compiler.compile))
         if not settings.get("no_cpython_wrapper"):  # What Python cannot call is cached as part of its callers.
             dispatcher._cache = KernelCache(function, settings | {"unroll": unroll})
         return dispatcher
