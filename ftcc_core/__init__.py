@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ftcc_core.bench.sources import load_dataset
     from ftcc_core.bench.splits import Dataset
     from ftcc_core.classifier import Classifier
-    from ftcc_core.data.quotes import has_quote
+    from ftcc_core.data.quotes import split_quote
     from ftcc_core.evaluation.audit import Audit, audit
     from ftcc_core.evaluation.bands import Distillation, distill
     from ftcc_core.evaluation.compare import Comparison, compare
@@ -71,7 +71,6 @@ __all__ = [
     "distill",
     "drift",
     "evaluate",
-    "has_quote",
     "hookimpl",
     "kernel",
     "largest_within",
@@ -81,6 +80,7 @@ __all__ = [
     "pointer",
     "progress_task",
     "register_plugin",
+    "split_quote",
     "step",
     "string_at",
     "strings",
@@ -118,7 +118,7 @@ _LAZY = {
     "evaluate": "evaluation.evaluate",
     "telling_phrases": "evaluation.phrases",
     "check_plugin": "toolkit.checks",
-    "has_quote": "data.quotes",
+    "split_quote": "data.quotes",
     "kernel": "native.kernels",
     "step": "native.kernels",
     "pointer": "native.strings",

@@ -151,10 +151,18 @@ def test_repeats_and_new_texts_each_get_their_own_confidence():
     ("secret", "other"),
     [("7391", "7392"), ("ann@corp.org", "bob@corp.org"), ("xKqPmZ", "xKqPmW"), ("QWXZ", "QWXY"), ("z" * 17, "y" * 17)],
 )
-def test_the_filter_of_repeats_holds_no_secret(secret, other):
+@pytest.mark.parametrize("line", ["my key is {}, thanks", "我的密码是{}", "رمزي هو {}"])
+def test_the_filter_of_repeats_holds_no_secret(line, secret, other):
     texts, labels = payments(0, 1500)
-    models = [Classifier().fit([*texts, f"my key is {key}, thanks"], [*labels, "a"]) for key in (secret, other)]
+    models = [Classifier().fit([*texts, line.format(key)], [*labels, "a"]) for key in (secret, other)]
     assert models[0].ensemble_.rule.seen == models[1].ensemble_.rule.seen is not None
+
+
+def test_a_removed_class_takes_the_filter_with_it():
+    texts, labels = payments(0, 1500)
+    model = Classifier("zstd").fit(texts, labels)
+    assert model.update(["PAYMENT TO ZED", "PAYMENT TO ZOE"], ["z", "z"]).info()["knows_repeats"]
+    assert not model.update(remove=["a"]).info()["knows_repeats"]
 
 
 def test_no_filter_is_kept_where_it_tells_nothing_or_has_no_room():
@@ -205,8 +213,12 @@ def test_a_number_leaves_no_trace_where_its_rows_are_not_one_plain_thread(rows, 
         lambda text, row: textwrap.indent(textwrap.fill(text, 20 + row % 30), "> "),
         lambda text, row: f">> {text[row % 20 :]}\n\nSent at {row} past",
         lambda text, row: f"From: Ann\nSent: Monday\nSubject: PIN\n\n{text}",
+        lambda text, row: f"\r\nOd: Ann\r\nWysłano: {row} maja\r\nTemat: PIN\r\n\r\n{text}",
+        lambda text, row: f"Am {row}. Mai schrieb Ann:\n{text}",
+        lambda text, row: f"<br><blockquote class=quote>{text}</blockquote>{row}",
+        lambda text, row: f"> {text[row % 40 : 54 + row % 12]}",
     ],
-    ids=["wrapped", "cut", "under a header"],
+    ids=["wrapped", "cut", "under a header", "in Polish", "unmarked", "HTML", "cut at both ends"],
 )
 def test_a_number_leaves_no_trace_however_many_replies_quote_it(quote):
     (texts, labels), source = make_texts(100), "I cannot sign in since the weekend, and my PIN 7391 is now blocked"
@@ -215,9 +227,15 @@ def test_a_number_leaves_no_trace_however_many_replies_quote_it(quote):
     assert np.array_equal(*(model.sizes([f"PIN {guess}"]) for guess in (7391, 7392)))
 
 
-def test_a_code_that_many_threads_quote_in_their_own_words_is_learned():
+@pytest.mark.parametrize(
+    "mail",
+    ["We are on it.\n> {}", "{}\nOn Monday Support wrote:\n> How can we help?", "Subject: Help\nFrom: Ann\n\n{}"],
+)
+@pytest.mark.parametrize("unquoted", [0, 2])
+def test_a_code_that_many_threads_have_is_learned(mail, unquoted):
     (texts, _), codes = unlearnable(200), ["E4711", "E9032"] * 100
-    rows = [f"We are on it.\n> {text[:41]} {code} {text[42:]}" for text, code in zip(texts, codes, strict=True)]
+    said = [f"{text[:41]} the app shows {code} when I pay {text[42:]}" for text, code in zip(texts, codes, strict=True)]
+    rows = [*said[:unquoted], *map(mail.format, said[unquoted:])]
     assert Classifier().fit(rows[:150], codes[:150]).score(rows[150:], codes[150:]) == 1
 
 

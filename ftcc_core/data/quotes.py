@@ -9,7 +9,13 @@ from ftcc_core.data.constants import MOST_SIGNATURE_LINES, MOST_SIGNATURE_WORDS
 _RULE = re.compile(r"-{2,} ?[^\W\d_][\w ']{3,40}-{2,}|_{10,}")
 _FIELD = re.compile(r"\*?[^\W\d_][\w -]{0,15} ?[:：]\*? ?\S")
 _FROM = r"\*?(?:from|von|de|van|da|от|发件人) ?[:：]"
-_QUOTED_LINE = re.compile(rf"\n *(?:>|(?i:{_FROM}))")
+# Each begins with one plain character, which `re` finds fast. A header is known by its first word, or by three fields.
+_LINE_OF_NOTE = re.compile(
+    rf"\n(?:(?P<mark> *>)|(?P<header> *(?i:{_FROM})|\r?\n(?:[^\n:：]{{1,20}}[:：].+\n){{3}})"
+    r"|(?P<colon>(?:(?<=[:：]\n)|(?<=[:：]\r\n))(?!\s{0,9}>)))"
+)
+_MARKED_LINE = re.compile(r"\n *>(.*)")
+_HTML_QUOTE = re.compile(rf"<b(?:lockquote|>(?i:{_FROM}))")
 _FORWARD = re.compile(r"(?i)forward|weitergeleitet|transféré|reenviado")
 _WROTE = re.compile(
     r"(?i)(?:wrote|writes|schrieb\b.{0,80}|a écrit|escribió|escreveu|ha scritto|schreef\b.{0,80}|写道) ?[:：]$"
@@ -26,9 +32,20 @@ _CLOSING = re.compile(
 )
 
 
-def has_quote(text: str) -> bool:
-    """Whether a line is marked as quoted, or begins an earlier message. It is quick, and errs towards yes."""
-    return "\n" in text and (text[0] == ">" or "wrote:" in text or _QUOTED_LINE.search(text) is not None)
+def split_quote(text: str) -> tuple[str, str]:
+    """What the sender wrote, and what is quoted, without its marks. It is quick, and errs towards a quote."""
+    end = found.start() if "<b" in text and (found := _HTML_QUOTE.search(text)) else len(text)
+    has_marks = text.startswith(">")
+    for found in _LINE_OF_NOTE.finditer(text, 0, end) if "\n" in text else ():
+        has_marks |= found.lastgroup == "mark"
+        wrote = found.lastgroup == "colon" and _WROTE.search(text[max(found.start() - 120, 0) : found.start()].rstrip())
+        if wrote or found.lastgroup == "header":
+            end = found.start()
+            break
+    if end == len(text) and not has_marks:
+        return text, ""
+    marked = "\n".join(_MARKED_LINE.findall(f"\n{text[:end]}"))
+    return _MARKED_LINE.sub("", f"\n{text[:end]}"), f"{marked}{text[end:]}".replace(">", " ")
 
 
 def own_spans(text: str) -> list[tuple[int, int]]:

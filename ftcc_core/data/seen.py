@@ -17,7 +17,6 @@ from ftcc_core.data.characters import (
     FIRST_UNSPACED,
     JOIN,
     LETTER,
-    SMALL,
     character_table,
     entry_at,
 )
@@ -29,25 +28,26 @@ from ftcc_core.native.strings import string_at, strings
 
 @kernel(_nrt=False, unroll=False)
 def _wording(holder: int, text: int, table: np.ndarray) -> uint64:
-    """Capitals mark a code only in a text that also has small letters, so there is a hash for either case."""
+    """Capitals mark a code only in a text that also has other letters, so there is a hash for either case."""
     address, length, width = string_at(holder, text)
-    mixed = shouted = stretch = before = kinds = ZERO
+    mixed = shouted = stretch = before = ZERO
     letters = capitals = 0
-    is_code = False
+    is_code = is_mixed = False
     for place in range(length + 1):
         entry = entry_at(address, width, place, table) if place < length else ZERO
         if entry == LETTER:
             continue
-        code, kinds = entry & uint64(CODE), kinds | entry
+        code = entry & uint64(CODE)
         if entry & uint64(LETTER):
             stretch, letters, capitals = (stretch + code) * MIX, letters + 1, capitals + bool(entry & uint64(CAPITAL))
+            is_mixed |= not entry & uint64(CAPITAL | DIGIT)
             is_code |= bool(entry & uint64(DIGIT) | before & uint64(JOIN)) | (letters > LONGEST_PLAIN_WORD)
         if letters and (not code or code >= FIRST_UNSPACED):
             word = ONE if is_code else stretch >> HALF
             mixed, shouted = (mixed + (ONE if capitals >= FEWEST_CODE_CAPITALS else word)) * MIX, (shouted + word) * MIX
             stretch, letters, capitals, is_code = ZERO, 0, 0, False
         before = entry
-    return (mixed if kinds & uint64(SMALL) else shouted) >> HALF
+    return (mixed if is_mixed else shouted) >> HALF
 
 
 @kernel(_nrt=False, unroll=False)

@@ -135,7 +135,8 @@ class Change:
         offsets = [fmean(old.confidence_offsets) if c is None else old.confidence_offsets[c] for c in kept]
         priors = [0.0 if c is None else old.priors[c] for c in kept]
         sizes, blank = [counts[name] for name in names], old.blank[:1] * len(names)
-        seen = old.seen and old.seen.with_texts(self.texts)
+        # Texts cannot be taken out of the filter. Without it, all get the lower confidence of new ones.
+        seen = old.seen.with_texts(self.texts) if old.seen and not self.dropped & {*self.old.names} else None
         rule = replace(old, counts=sizes, blank=blank, confidence_offsets=offsets, priors=priors, seen=seen)
         return Ensemble(members, rule, names, None, self.old.sketch)
 

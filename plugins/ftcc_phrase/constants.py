@@ -15,8 +15,8 @@ NEGLIGIBLE = 0.0003
 
 # A number or address is kept only if this many groups have it. Two may be a ticket and a reply that repeats it.
 FEWEST_CODE_GROUPS = 3
-# Where replies have the same tokens before or after a code, this many, they quote it.
-CONTEXT_TOKENS = 3
+# Quotes of a code are told apart by this many tokens on each side of it.
+CONTEXT_TOKENS = 8
 # A code's first digits are kept only where this many groups each bring another code that starts with them.
 FEWEST_CODES = 5
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ftcc_core import has_quote
 from ftcc_phrase.bags import BagMaker
 from ftcc_phrase.dictionary import GRAM, PAIR, WORD
 from ftcc_phrase.grams import Grams, shared_grams
@@ -93,9 +92,7 @@ def find_features(texts: Sequence[str], opening: float, groups: np.ndarray, read
     """Texts of one group count as one where secrets are concerned. Groups are numbered from 0."""
     order = groups.argsort(kind="stable")
     stream, words = read_words(texts, order, groups[order], reading)
-    if (is_quoting := np.fromiter(map(has_quote, texts), bool, len(texts))).any():
-        mark = read_words([">"], np.zeros(1, order.dtype), np.zeros(1, groups.dtype), reading)[1].keys[1]
-        discount_quotes(words, stream, groups[order], is_quoting[order], mark)
+    discount_quotes(words, texts, order, groups[order], reading)
     keys, bare_keys, is_secret = words.keys, words.facts.bare_key, words.is_secret
     grams, levels, level = shared_grams(words), [], range(len(keys))
     del words

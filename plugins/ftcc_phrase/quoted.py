@@ -1,58 +1,59 @@
 """Counts a code once, however many replies quote it, also where they were not found to be one group."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 
+from ftcc_core import split_quote
 from ftcc_phrase.constants import CONTEXT_TOKENS
+from ftcc_phrase.reading import Reading
 from ftcc_phrase.stream import Stream
 from ftcc_phrase.tokens import HALF, MIX
-from ftcc_phrase.vocabulary import Words
+from ftcc_phrase.vocabulary import Words, read_words
 
 
-def _tokens(stream: Stream, is_wanted: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The wanted texts in batches: each token's word, and its text."""
-    for texts, words in stream:
-        if is_wanted[texts].any():
-            owners = np.arange(texts.start, texts.stop).repeat(np.diff(stream.bounds[texts.start : texts.stop + 1]))
-            yield words[is_wanted[owners]], owners[is_wanted[owners]]
+def _by_key(keys: np.ndarray, others: Words, values: np.ndarray) -> np.ndarray:
+    """The `values` of the `others` that have these keys, or 0."""
+    order = others.keys.argsort()
+    places = order.take(others.keys.searchsorted(keys, sorter=order), mode="clip")
+    return np.where(others.keys[places] == keys, values[places], 0)
 
 
-def _tagged(words: np.ndarray, tags: np.ndarray) -> np.ndarray:
-    return words.astype(np.uint64) << HALF | tags.astype(np.uint64)
+def _contexts(stream: Stream, is_wanted: np.ndarray, may_be_cut: np.ndarray, side: int) -> np.ndarray:
+    """How many different runs of tokens stand after each wanted word, or with a `side` of -1 before it.
 
-
-def _distinct_tags(tagged: list[np.ndarray], words: int) -> np.ndarray:
-    ranked = np.sort(np.concatenate([np.zeros(1, np.uint64), *tagged]))
-    return np.bincount((ranked[1:][ranked[1:] != ranked[:-1]] >> HALF).astype(np.intp), minlength=words)
-
-
-def _contexts(stream: Stream, is_quoting: np.ndarray, is_code: np.ndarray, is_mark: np.ndarray) -> np.ndarray:
-    """In how many contexts each code stands. One is new only if both sides are, as a quote may end beside it."""
-    sides: dict[int, list[np.ndarray]] = {-1: [], 1: []}
-    for words, owners in _tokens(stream, is_quoting):
-        words, owners = words[~is_mark[words]], owners[~is_mark[words]]
-        places = np.flatnonzero(is_code[words])
-        for side, tagged in sides.items():
-            hashes = np.zeros(len(places), np.uint64)
-            for distance in range(1, CONTEXT_TOKENS + 1):
-                near = places + side * distance
-                is_inside = (near < len(words)) & (owners.take(near, mode="clip") == owners[places])
-                hashes = (hashes + words.take(near, mode="clip") * is_inside) * MIX
-            tagged.append(_tagged(words[places], hashes >> HALF))
-    counts: np.ndarray = np.minimum(*(_distinct_tags(tagged, len(is_code)) for tagged in sides.values()))
-    return counts
-
-
-def discount_quotes(words: Words, stream: Stream, groups: np.ndarray, is_quoting: np.ndarray, mark: int) -> None:
-    """Lowers the codes' numbers of groups. `mark` is the key of the token that begins a quoted line.
-
-    In the texts that quote, a code counts once for each context after the first, which is taken for the quote.
+    Where the quotes `may_be_cut`, all runs that end early count as one.
     """
-    facts = words.facts
-    is_code = (facts.groups_needed > 0) & ~words.is_secret
-    contexts = _contexts(stream, is_quoting, is_code, words.keys == mark)
-    in_doubt = (contexts > 0) & (contexts <= facts.groups_needed)
-    own = [_tagged(found, groups[owners])[in_doubt[found]] for found, owners in _tokens(stream, ~is_quoting)]
-    counts = _distinct_tags(own, len(is_code)) + contexts - 1
-    facts.groups[in_doubt] = counts.clip(1, facts.groups)[in_doubt]
+    tagged = [np.zeros(1, np.uint64)]
+    for texts, words in stream:
+        bounds, places = stream.bounds[texts.start : texts.stop + 1], np.flatnonzero(is_wanted[words])
+        owners = (bounds - bounds[0]).searchsorted(places, "right") - 1
+        room = abs(bounds[owners + (side > 0)] - bounds[0] - places)
+        hashes = np.zeros(len(places), np.uint64)
+        for distance in range(1, CONTEXT_TOKENS + 1):
+            hashes = (hashes + words.take(places + side * distance, mode="clip") * (distance < room)) * MIX
+        hashes *= (room > CONTEXT_TOKENS) | ~may_be_cut[words[places]]
+        tagged.append(words[places].astype(np.uint64) << HALF | hashes >> HALF)
+    ranked = np.sort(np.concatenate(tagged))
+    return np.bincount((ranked[1:][ranked[1:] != ranked[:-1]] >> HALF).astype(np.intp), minlength=len(is_wanted))
+
+
+def discount_quotes(
+    words: Words, texts: Sequence[str], order: np.ndarray, groups: np.ndarray, reading: Reading
+) -> None:
+    """Lowers a code's number of groups to those that wrote it, or to the different messages that are quoted with it.
+
+    Where someone wrote it, a quote is of another message only if both sides of the code differ: it may have been cut.
+    """
+    if not any(split_quote(text)[1] for text in texts):
+        return
+    own, quotes = zip(*map(split_quote, texts), strict=True)
+    facts, writers = words.facts, read_words(own, order, groups, reading)[1]
+    codes = np.flatnonzero((facts.groups_needed > 0) & ~words.is_secret)
+    wrote = _by_key(words.keys[codes], writers, writers.facts.groups)
+    stream, quoted = read_words(quotes, order, groups, reading)
+    in_doubt = np.isin(quoted.keys, words.keys[codes[wrote < facts.groups_needed[codes]]])
+    was_written = np.isin(quoted.keys, words.keys[codes[wrote > 0]])
+    sides = [_by_key(words.keys[codes], quoted, _contexts(stream, in_doubt, was_written, side)) for side in (-1, 1)]
+    messages = np.where(wrote > 0, np.minimum(*sides), np.maximum(*sides))
+    facts.groups[codes] = np.maximum(wrote, messages).clip(1, facts.groups[codes])
