@@ -1,6 +1,8 @@
 import hashlib
 import json
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -161,3 +163,19 @@ def test_a_plugin_migrates_its_older_dictionaries(own_plugins, tickets):
         Classifier.load(old.to_bytes())
     register_plugin("mine", Migrating, replace=True)
     assert (Classifier.load(old.to_bytes()).predict_proba(tickets[0]) == old.predict_proba(tickets[0])).all()
+
+
+FIRST_LOADS = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from ftcc_core import Classifier
+import ftcc_phrase.scorer
+models = list(ThreadPoolExecutor(8).map(Classifier.load, sys.argv[1:] * 8))
+print(len({model.classify("I was charged twice").confidence for model in models}))
+print(len({id(model.ensemble_.members[0].spec.plugin) for model in models}))
+"""
+
+
+def test_threads_may_make_a_process_first_load_together():
+    command = [sys.executable, "-c", FIRST_LOADS, FIXTURES / "format-2" / "phrase.ftcc"]
+    assert [subprocess.check_output(command, text=True).split() for _ in range(3)] == [["1", "1"]] * 3

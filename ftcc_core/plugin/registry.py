@@ -103,6 +103,7 @@ class Plugin:
 
 
 _registered: dict[str, Plugin] = {}
+_installed: dict[str, Plugin] = {}
 
 
 def _lacking_package(module: str) -> str | None:
@@ -135,7 +136,6 @@ def _package(entry: "EntryPoint") -> str:
     return entry.dist.name if entry.dist else entry.module
 
 
-@cache
 def _load_installed(name: str) -> Plugin:
     entry, *rivals = _entry_points()[name]
     if rivals:
@@ -176,7 +176,8 @@ def load_plugin(name: str) -> Plugin:
         _entry_points.cache_clear()  # It may have been installed since, as happens in a notebook.
     if name not in _entry_points():
         raise PluginError(f"There is no compressor named {name!r}. Choose from: {', '.join(plugin_names())}.")
-    return _load_installed(name)
+    # Threads that load it at once must share one plugin, and so one lock.
+    return _installed.get(name) or _installed.setdefault(name, _load_installed(name))
 
 
 def check_name(name: str) -> None:

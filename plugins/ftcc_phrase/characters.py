@@ -4,7 +4,6 @@ They ship as files, so that a model parses alike under every Python. tools/chara
 """
 
 import zlib
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -33,9 +32,16 @@ def row_of(code: np.ndarray) -> np.ndarray:
     return code - (code >= CODE_POINTS) * (code - shared)
 
 
-@cache
+_tables: dict[int, np.ndarray] = {}
+
+
 def table(version: int) -> np.ndarray:
-    """`ROWS` × 2 entries. A file holds them byte plane by byte plane."""
+    """`ROWS` × 2 entries. Kernels keep its address, so threads that read it at once must all get the one that stays."""
+    return _tables[version] if version in _tables else _tables.setdefault(version, _read_table(version))
+
+
+def _read_table(version: int) -> np.ndarray:
+    """A file holds the entries byte plane by byte plane."""
     planes = np.frombuffer(zlib.decompress(file_of(version).read_bytes()), np.uint8)
     if version > 1:
         return planes.reshape(16, ROWS).T.copy().view(np.uint64)
