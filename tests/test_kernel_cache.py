@@ -16,6 +16,12 @@ from inner import OFFSET, scaled
 def answer(x):
     return scaled(x) + OFFSET
 """
+STUBS = """
+import enum, os, numba
+Mode = enum.Enum("Mode", {"FACTOR": int(os.environ["FACTOR"])})
+scaled_by_mode = numba.njit(lambda x: Mode.FACTOR.value * x)
+def scaled(x): ...
+"""
 PROGRAM = """
 import logging, sys
 logging.basicConfig(level="INFO", format="%(message)s")
@@ -72,6 +78,37 @@ def test_a_change_to_an_inlined_file_compiles_again(install):
     assert (install.run(), "Compiling" in install.said) == ((20, 0), True)
     assert (install.run(), install.said) == ((20, 1), "")
     assert [install.upgrade(3, 0).run(), install.upgrade(3, 5).run()] == [(30, 0), (35, 0)]
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "scaled = numba.vectorize(lambda x: {} * x)",
+        "from stubs import scaled\nnumba.extending.overload(scaled)(lambda x: lambda x: {} * x)",
+        "from stubs import scaled_by_mode as scaled",
+    ],
+    ids=["vectorize", "overload", "enum"],
+)
+def test_a_change_behind_numbas_other_decorators_compiles_again(install, inner):
+    (install.folder / "stubs.py").write_text(STUBS)
+    for factor in (2, 3):
+        (install.folder / "inner.py").write_text(f"import numba\nOFFSET = 0\n{inner.format(factor)}\n")
+        assert install.run(FACTOR=str(factor)) == (10 * factor, 0)
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "@kernel(parallel=True)\ndef scaled(x):\n    return np.full(2, x).sum()",
+        "@kernel()\ndef twice(x):\n    yield 2 * x\n@kernel(no_cpython_wrapper=True)\ndef scaled(x):\n    return next(twice(x))",
+    ],
+    ids=["parallel", "generator"],
+)
+def test_code_that_is_bound_to_its_process_runs_again(install, inner):
+    (install.folder / "inner.py").write_text(f"import numpy as np\nfrom ftcc_core import kernel\nOFFSET = 0\n{inner}\n")
+    assert install.run()[0] == 20
+    (install.folder / "outer.py").write_text(OUTER + "# Changed\n")
+    assert [install.run()[0], install.run()[0]] == [20, 20]
 
 
 def test_a_damaged_cache_is_replaced(install):

@@ -9,6 +9,7 @@ import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import Enum, EnumType
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
@@ -20,6 +21,7 @@ import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
+from numba.core.typing.templates import builtin_registry
 from numba.misc.appdirs import AppDirs
 
 from ftcc_core.errors import FtccError
@@ -51,6 +53,7 @@ def _sources(value: Any, names: list[str], seen: set[int]) -> Iterator[bytes]:
     """The source of each function that `value` reaches, and each constant that numba would freeze into the code."""
     if hasattr(value, "py_func"):
         yield repr(value.targetoptions).encode()
+    value = getattr(value, "_dispatcher", value)  # Of a vectorized function.
     value = getattr(value, "py_func", None) or getattr(value, "_defn", value)  # A kernel's or an intrinsic's function.
     if isinstance(value, np.ndarray):
         yield repr((value.dtype, value.shape)).encode() + value.tobytes()
@@ -64,6 +67,14 @@ def _sources(value: Any, names: list[str], seen: set[int]) -> Iterator[bytes]:
             yield from _sources(vars(value)[name], [other for other in names if other != name], seen)
     elif isinstance(value, type):
         yield repr((value.__module__, value.__qualname__, getattr(value, "_fields", None))).encode()
+        if isinstance(value, EnumType):
+            yield repr([*value]).encode()
+        if compiled := getattr(value, "class_type", None):
+            accessors = (each for both in compiled.jit_props.values() for each in both.values())
+            methods = *compiled.jit_methods.values(), *compiled.jit_static_methods.values(), *accessors
+            yield from _sources(methods, names, seen)
+    elif isinstance(value, Enum):
+        yield repr(value).encode()
     elif isinstance(value, FunctionType) and value.__module__.partition(".")[0] not in LIBRARIES:
         if id(value) in seen:
             return
@@ -71,7 +82,15 @@ def _sources(value: Any, names: list[str], seen: set[int]) -> Iterator[bytes]:
         yield _file_hash(value.__code__.co_filename) + f"{value.__module__} {value.__code__.co_firstlineno}".encode()
         names = list(dict.fromkeys(_names_in(value.__code__)))
         captured = [cell.cell_contents for cell in value.__closure__ or ()]
-        yield from _sources((*map(value.__globals__.get, names), *captured, value.__defaults__), names, seen)
+        reached = *map(value.__globals__.get, names), *captured, value.__defaults__, *_overloads(value)
+        yield from _sources(reached, names, seen)
+
+
+def _overloads(function: FunctionType) -> Iterator[Any]:
+    """What `numba.extending.overload` puts in its place, which may stand in another file."""
+    for stub, kind in builtin_registry.globals:
+        if stub is function:
+            yield from (getattr(template, "_overload_func", None) for template in kind.templates)
 
 
 @cache
@@ -133,7 +152,9 @@ class KernelCache(caching.NullCache):
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals or compiled.lifted:  # Such code holds addresses of this process.
+        # Such code holds addresses or types of this process. Only parallel loops ask for a `reload_init`.
+        is_generator = isinstance(compiled.signature.return_type, numba.types.Generator)
+        if compiled.library.has_dynamic_globals or compiled.lifted or compiled.library._reload_init or is_generator:
             return
         packed = serialize.dumps((_external_symbols(compiled), compiled._reduce()))
         for folder in self._folders:

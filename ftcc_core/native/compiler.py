@@ -31,6 +31,7 @@ class _LazyLibrary(JITCodeLibrary):
     unroll = True
     _codegen: Any
     _linking_libraries: list[Any]
+    _reload_init: set[Any]
     _emitted = False
 
     def _optimize_functions(self, module: Any) -> None:
@@ -38,6 +39,7 @@ class _LazyLibrary(JITCodeLibrary):
 
     def finalize(self) -> None:
         self._finalized = True
+        self._reload_init.update(*(callee._reload_init for callee in self._linking_libraries))
 
     def _link_callees(self, module: Any) -> None:
         """Each once. numba would copy a function into every caller above it."""
