@@ -1,5 +1,6 @@
 """Near copies, repeats, times and sample weights: the held-out figures must be true of later texts."""
 
+import json
 import random
 import textwrap
 from datetime import date, timedelta
@@ -127,6 +128,11 @@ def test_fixed_messages_get_a_figure_and_a_confidence_for_repeats():
     found = held_out(model)
     assert found["repeats"]["accuracy"] == found["repeats"]["share"] == 1 and found["accuracy"] < 0.7
     assert model.decide([text for texts in MESSAGES.values() for text in texts]).confidence.min() > 0.95
+
+
+def test_letters_that_json_escapes_are_not_taken_for_ids():
+    texts, _ = unlearnable(100, "абвгдежзиклмнопр")
+    assert len(set(find_groups([json.dumps({"type": "message", "body": text, "to": "us"}) for text in texts]))) == 100
 
 
 def payments(seed, count, line="CARD PAYMENT TO {} REF {}"):

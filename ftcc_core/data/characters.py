@@ -10,7 +10,7 @@ from ftcc_core.native.strings import pointer
 
 CODE = 0xFFFF
 # Flags above the code. A combining mark has LETTER alone. A script without spaces is cut into words at CUT.
-LETTER, DIGIT, STOP, CUT, JOIN, CAPITAL = (1 << bit for bit in range(16, 22))
+LETTER, DIGIT, STOP, CUT, JOIN, CAPITAL, ESCAPE = (1 << bit for bit in range(16, 23))
 SENTENCE_ENDS = "\n.?!:>。।؟"
 # Before a letter, these make an address, a path or an identifier.
 JOINS = ".@/\\_:="
@@ -24,6 +24,7 @@ def _entry(character: str) -> int:
         return LETTER
     flags = LETTER * (unicodedata.category(folded)[0] in "LMN") | DIGIT * folded.isdigit()
     flags |= STOP * (folded in SENTENCE_ENDS) | JOIN * (folded in JOINS) | CAPITAL * character.isupper()
+    flags |= ESCAPE * (folded == "\\")
     return flags | (0 if folded.isspace() else ord(folded) & CODE)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint64
 
-from ftcc_core.data.characters import CODE, CUT, DIGIT, LETTER, STOP, character_table, entry_at
+from ftcc_core.data.characters import CODE, CUT, DIGIT, ESCAPE, LETTER, STOP, character_table, entry_at
 from ftcc_core.data.constants import TEMPLATE_WORDS
 from ftcc_core.native.kernels import kernel, step
 from ftcc_core.native.strings import string_at, strings
@@ -56,7 +56,8 @@ def _hash_each(holder: int, texts: int, table: np.ndarray, words: np.ndarray, ha
         template = previous = earlier = plain_words = ZERO
         words[count] = STOP
         for at in range(count):
-            word, is_plain = (words[at] >> HALF) + ONE, words[at] & uint64(DIGIT) == ZERO
+            # A word with a digit is an ID, unless it is a letter that JSON has escaped.
+            word, is_plain = (words[at] >> HALF) + ONE, words[at] & uint64(DIGIT | ESCAPE) != DIGIT
             exact, template = (exact + word) * MIX, (template + (word if is_plain else ONE)) * MIX
             plain_words += uint64(is_plain)
             pair = (previous + word) * MIX
