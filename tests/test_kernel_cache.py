@@ -100,7 +100,8 @@ def test_a_change_behind_numbas_other_decorators_compiles_again(install, inner):
     "inner",
     [
         "@kernel(parallel=True)\ndef scaled(x):\n    return np.full(2, x).sum()",
-        "@kernel()\ndef twice(x):\n    yield 2 * x\n@kernel(no_cpython_wrapper=True)\ndef scaled(x):\n    return next(twice(x))",
+        "@kernel()\ndef twice(x):\n    yield 2 * x\n"
+        "@kernel(no_cpython_wrapper=True)\ndef scaled(x):\n    return next(twice(x))",
     ],
     ids=["parallel", "generator"],
 )
