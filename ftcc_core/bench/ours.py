@@ -7,6 +7,7 @@ import numpy as np
 
 from ftcc_core.bench.measure import Contestant
 from ftcc_core.classifier import Classifier
+from ftcc_core.data.seen import Seen, wordings
 from ftcc_core.members.spec import split_member
 
 
@@ -18,6 +19,7 @@ def warm_up(compressor: str) -> None:
     model.predict(texts)
     model.predict_proba(texts)
     model.classify(texts[0])
+    Seen.of(wordings(texts)).has_one((texts[0],))  # Only data that repeat would reach these.
 
 
 class Ours(Contestant):

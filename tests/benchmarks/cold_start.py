@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from harness import log, machine, publish
@@ -19,7 +20,7 @@ COMMANDS = {
     "predict": ["predict", "model.ftcc", "-t", "I was charged twice"],
     "demo": ["demo"],
 }
-REPEATS = 3
+REPEATS = 5
 
 
 def seconds(python, arguments, folder):
@@ -35,18 +36,17 @@ def seconds(python, arguments, folder):
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def first_and_later(python, commands):
+def first_and_later(pythons, command):
+    """For each install. They take turns, since a shared machine is slow for seconds at a time."""
     with tempfile.TemporaryDirectory() as name:
-        folder, figures = Path(name), {}
-        seconds(python, COMMANDS["train"], folder)  # For a model to predict with, and for the bytecode.
-        for command in commands:
-            runs = []
-            for _ in range(REPEATS):
-                shutil.rmtree(folder / "kernels")
-                runs.append([seconds(python, COMMANDS[command], folder) for _ in range(2)])
-            figures[command] = [*map(min, zip(*runs, strict=True))]
-            log(f"{python}, {command}: {figures[command]}")
-        return figures
+        folders, runs = {python: Path(tempfile.mkdtemp(dir=name)) for python in pythons}, defaultdict(list)
+        for python, folder in folders.items():
+            seconds(python, COMMANDS["train"], folder)  # For a model to predict with, and for the bytecode.
+        for python, folder in [*folders.items()] * REPEATS:
+            shutil.rmtree(folder / "kernels")
+            runs[python].append([seconds(python, COMMANDS[command], folder) for _ in range(2)])
+            log(f"{python}, {command}: {runs[python][-1]}")
+        return [[*map(min, zip(*own, strict=True))] for own in runs.values()]
 
 
 def main():
@@ -55,15 +55,11 @@ def main():
     arguments.add_argument("--against", metavar="PYTHON", help="the Python of another install, to compare with")
     arguments.add_argument("--write", action="store_true", help="rewrite this script's table in docs/benchmarks.md")
     given = arguments.parse_args()
-    ours = first_and_later(sys.executable, given.commands)
-    header = ["Command", "First run, s", "Later run, s"]
-    rows = [[f"`{command}`", f"{first:.1f}", f"{later:.2f}"] for command, (first, later) in ours.items()]
-    if given.against:
-        header.append("First run, times as fast as the other install")
-        for row, (command, (first, _)) in zip(
-            rows, first_and_later(given.against, given.commands).items(), strict=True
-        ):
-            row.append(f"{first / ours[command][0]:.1f}x")
+    header, rows = ["Command", "First run, s", "Later run, s"], []
+    header += ["First run, times as fast as the other install"] * bool(given.against)
+    for command in given.commands:
+        (first, later), *others = first_and_later(filter(None, [sys.executable, given.against]), command)
+        rows.append([f"`{command}`", f"{first:.1f}", f"{later:.2f}", *(f"{other / first:.1f}x" for other, _ in others)])
     method = f"CPU time on the demo's tickets, the best of {REPEATS} runs. Measured on: {machine()}."
     publish("cold", f"{method}\n\n{markdown_table(header, rows)}", given.write)
 

@@ -2,6 +2,8 @@
 
 import os
 import tempfile
+from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import geometric_mean
@@ -9,13 +11,15 @@ from statistics import geometric_mean
 from harness import NEW_SETS, SETS, half, log, machine, parser, publish
 
 from ftcc_core import Classifier
-from ftcc_core.bench.measure import measure
+from ftcc_core.bench.measure import Speed, cpu_seconds, measure, speed_of
 from ftcc_core.bench.ours import Ours
 from ftcc_core.bench.peers import FastText, OneByOne, make_peer
 from ftcc_core.bench.results import markdown_table
 from ftcc_core.bench.splits import sample_rows
 
 US = "ftcc"
+# A shared machine is slow for seconds at a time. So the contestants take turns, and each one's best turn counts.
+TURNS = 6
 PEERS = ["fasttext", *["fastertext"] * bool(find_spec("fastertext"))]
 
 
@@ -49,15 +53,21 @@ class FasterText(FastText):
 
 
 def timings(title, names, given):
-    train, test, contestants, found = half(title, "train"), half(title, "test"), {}, {}
+    train, test, contestants, asked, found = half(title, "train"), half(title, "test"), {}, {}, {}
     for name in names:
         if name == US:
             contestant = Ours(Classifier(given.member) if given.member else Classifier())
         else:
             contestant = FasterText(contestants["fasttext"]) if name == "fastertext" else make_peer(name)
         most = given.sample_ours if name == US else given.sample if isinstance(contestant, OneByOne) else None
-        contestants[name] = contestant
-        found[name] = timed = measure(contestant, train, test.take(sample_rows(len(test.texts), most)).texts, 0.5)
+        texts = test.take(sample_rows(len(test.texts), most)).texts
+        contestants[name], asked[name] = contestant, contestant.prepare(texts)
+        found[name] = measure(contestant, train, texts, 0.5)
+    for name in names * (TURNS - 1):
+        best, (_, first_run) = found[name].speed, cpu_seconds(partial(contestants[name].predict, asked[name]))
+        again = speed_of(contestants[name], asked[name], 0.5, first_run)
+        found[name] = replace(found[name], speed=Speed(*map(min, best, again)))
+    for name, timed in found.items():
         batch, single = (1e6 * value for value in timed.speed[:2])
         log(f"{title:16}{name:11}fit {timed.fit_seconds:6.2f} s, batch {batch:.2f} µs, one {single:.1f} µs")
     return found
