@@ -256,6 +256,14 @@ def test_it_is_a_scikit_learn_classifier(tickets):
     assert search.best_params_ == {"members": "phrase"}
 
 
+def test_a_subclass_may_name_types_that_it_does_not_import():
+    class Router(Classifier):
+        def __init__(self, members: Unknown = "phrase"):  # noqa: F821
+            super().__init__(members)
+
+    assert repr(Router("gzip")) == "Router(members='gzip')"
+
+
 def test_predict_gives_an_array_and_decide_a_table(tickets):
     model, texts = Classifier().fit(*tickets), ["refund my invoice", "reset my password"]
     assert (model.predict(texts) == "billing").tolist() == [True, False]

@@ -1,4 +1,6 @@
 import ast
+import inspect
+from annotationlib import Format, get_annotations
 from pathlib import Path
 
 import pytest
@@ -41,3 +43,12 @@ def test_imports_run_one_way(layer):
 def test_plugins_import_only_public_names():
     used = {name[1] for path in ROOT.glob("plugins/**/*.py") for name in imports(path) if name[0] == "ftcc_core"}
     assert used <= set(ftcc_core.__all__)
+
+
+@pytest.mark.parametrize("name", ftcc_core.__all__)
+def test_public_annotations_can_be_read_at_run_time(name):
+    """Editors, mocks and validators read them, and fail on a name that only a type checker imports."""
+    public = getattr(ftcc_core, name)
+    parts = [public, *(part for _, part in inspect.getmembers(public) if inspect.isclass(public))]
+    for part in filter(lambda part: inspect.isfunction(part) or inspect.isclass(part), parts):
+        assert "ForwardRef" not in repr(get_annotations(part, format=Format.FORWARDREF))

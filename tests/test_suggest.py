@@ -135,7 +135,6 @@ def test_class_numbers_are_written_as_names(folder, output):
 
 
 def test_columns_of_views_keep_their_cells_and_types(folder):
-    pytest.importorskip("pyarrow", "21", "an older Arrow writes no views to Parquet")
     texts, view = make_texts(3, 1)[0], pyarrow.string_view()
     nested = pyarrow.array([{"copy": text} for text in texts], pyarrow.struct({"copy": view}))
     pool = pyarrow.table({"text": pyarrow.array(texts, view), "nested": nested})

@@ -18,7 +18,7 @@ class EncoderPeer(Scikit):
     def __init__(self, model: str | None = None) -> None:
         self.member = MemberSpec.parse(f"embed:model={model}" if model else "embed").with_files()
         steps = [sklearn("preprocessing.FunctionTransformer", self.encode)]
-        super().__init__(steps, sklearn("linear_model.LogisticRegression", C=20, max_iter=300))
+        super().__init__(steps, sklearn("linear_model.LogisticRegression", alpha=0.05, max_iter=300))
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         return self.member.call("vectors", texts=texts, scratch={}, n_jobs=1)

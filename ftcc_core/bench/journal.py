@@ -36,7 +36,7 @@ class Journal:
         try:
             predicted, top, seconds, speed, size = json.loads(self._path(self.folder, split, cell).read_bytes())
             return Measurement(predicted, top and np.array(top), seconds, Speed(*speed), size)
-        except (OSError, TypeError, ValueError):
+        except OSError, TypeError, ValueError:
             return None
 
     def put(self, split: int, cell: Cell, found: Measurement) -> None:

@@ -5,13 +5,11 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ftcc_core.bench.splits import Labelled
-
-T = TypeVar("T")
 
 REPEATS = 5
 MOST_SINGLE_CALLS = 500
@@ -64,7 +62,7 @@ class Measurement:
     """Each text's Brier score, where all probabilities are known."""
 
 
-def cpu_seconds(work: Callable[[], T]) -> tuple[T, float]:
+def cpu_seconds[T](work: Callable[[], T]) -> tuple[T, float]:
     start = time.process_time()
     result = work()
     return result, time.process_time() - start

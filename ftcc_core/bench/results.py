@@ -58,7 +58,7 @@ class Row:
     error: str | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset, cell: Cell, by_split: Mapping[int, Measurement]) -> "Row":
+    def of(cls, dataset: Dataset, cell: Cell, by_split: Mapping[int, Measurement]) -> Row:
         folds, labels = by_split.values(), [label for split in by_split for label in dataset.splits[split].test.labels]
         predicted = [label for fold in folds for label in fold.predicted]
         scores, tops = score(labels, predicted), [fold.top_probability for fold in folds]

@@ -122,7 +122,7 @@ class TunedSvm(Contestant):
 
 
 def logistic() -> Contestant:
-    return Scikit([tf_idf()], sklearn("linear_model.LogisticRegression", C=20, max_iter=300))
+    return Scikit([tf_idf()], sklearn("linear_model.LogisticRegression", alpha=0.05, max_iter=300))
 
 
 def bayes(terms: int) -> Contestant:

@@ -31,7 +31,7 @@ class Labelled(NamedTuple):
     texts: list[str]
     labels: list[Any]
 
-    def take(self, rows: Iterable[int]) -> "Labelled":
+    def take(self, rows: Iterable[int]) -> Labelled:
         rows = list(rows)
         return Labelled([self.texts[row] for row in rows], [self.labels[row] for row in rows])
 
@@ -125,7 +125,7 @@ class Dataset:
     """How many times each text is tested, with other training texts."""
 
     @classmethod
-    def given(cls, name: str, train: tuple[Any, Any], test: tuple[Any, Any]) -> "Dataset":
+    def given(cls, name: str, train: tuple[Any, Any], test: tuple[Any, Any]) -> Dataset:
         """A split that was made elsewhere. Each part is a pair: texts and labels."""
         training, (texts, labels) = labelled(*train), labelled(*test)
         classes = dict.fromkeys(label for row in training.labels for label in label_list(row))
@@ -150,7 +150,7 @@ class Dataset:
         folds: int | None = None,
         in_order: bool = False,
         seed: int = 0,
-    ) -> "Dataset":
+    ) -> Dataset:
         """A stratified split or `folds`. With `times` or `in_order`, the latest rows are the test.
 
         Near copies stay on one side, and so do texts with the same value in `groups`.
@@ -187,7 +187,7 @@ class Dataset:
         parts = [Groups(corpus.groups[train], corpus.groups[test]) for train, test in masks]
         return cls(name, splits, notes + _unseen_labels(splits), parts)
 
-    def sampled(self, most: int | None, seed: int = 0) -> "Dataset":
+    def sampled(self, most: int | None, seed: int = 0) -> Dataset:
         """The same, tested on a seeded sample of at most `most` texts in all."""
         if most is None or most >= (tested := len(self.tested.texts) // self.draws):
             return self
@@ -200,7 +200,7 @@ class Dataset:
             groups=self.groups and [Groups(own[0], own[1][rows]) for own, rows in zip(self.groups, picks, strict=True)],
         )
 
-    def with_few_labels(self, per_class: int, draws: int = 1, seed: int = 0) -> "Dataset":
+    def with_few_labels(self, per_class: int, draws: int = 1, seed: int = 0) -> Dataset:
         """The same, trained on `per_class` texts of each class. Each of `draws` picks others."""
         if per_class < 1 or draws < 1:
             raise OptionError("The texts a class, and the draws, must be 1 or more.")

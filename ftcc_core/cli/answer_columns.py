@@ -16,7 +16,7 @@ DECIMALS = 6
 
 @dataclass
 class Answerer:
-    model: "Classifier"
+    model: Classifier
     top: int
     min_confidence: float | None
     format: OutputFormat

@@ -83,7 +83,7 @@ def audit(
             say(f"Wrote {counted(len(suspects), 'row')} to {output}, the most suspect first.")
 
 
-def _show(found: "Audit", suspects: int, top: int) -> None:
+def _show(found: Audit, suspects: int, top: int) -> None:
     show(
         f"Cross-validation disputes {found.disputed:,} of {counted(found.n, 'label')} (accuracy {found.accuracy:.3f})."
     )

@@ -116,13 +116,13 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def reading_for(model: "Classifier | None", reading: Reading) -> Reading:
+def reading_for(model: Classifier | None, reading: Reading) -> Reading:
     return reading.for_model(getattr(model, "columns", None))
 
 
 def read_data(
-    path: Path, reading: Reading, model: "Classifier | None" = None, keep_rows: bool = False, may_be_empty: bool = False
-) -> "LabelledFile":
+    path: Path, reading: Reading, model: Classifier | None = None, keep_rows: bool = False, may_be_empty: bool = False
+) -> LabelledFile:
     """Reads labelled texts and says what was left out. `model` gives the default columns, and the classes to match."""
     from ftcc_core.tables.labelled import read_labelled
 
@@ -133,9 +133,7 @@ def read_data(
     return data
 
 
-def read_unlabelled(
-    path: Path, reading: Reading, model: "Classifier | None" = None, keep_rows: bool = False
-) -> "TextFile":
+def read_unlabelled(path: Path, reading: Reading, model: Classifier | None = None, keep_rows: bool = False) -> TextFile:
     """Reads the rows that have a text. `model` gives the default columns."""
     from ftcc_core.tables.picked import read_texts
 
@@ -143,7 +141,7 @@ def read_unlabelled(
 
 
 def write_rows(
-    output: Path | None, data: "TextFile", indices: Sequence[int], added: Mapping[str, list[Any]], bom: bool = False
+    output: Path | None, data: TextFile, indices: Sequence[int], added: Mapping[str, list[Any]], bom: bool = False
 ) -> None:
     """Writes the input's rows for these of its texts, with columns added. `data` was read with `keep_rows`."""
     from ftcc_core.tables.layout import Layout
@@ -155,7 +153,7 @@ def write_rows(
         write_batches(output, usual_format(output, data.path), layout, [(rows, added)], bom)
 
 
-def load_model(path: Path, jobs: int = 1) -> "Classifier":
+def load_model(path: Path, jobs: int = 1) -> Classifier:
     from ftcc_core.classifier import Classifier
 
     return Classifier.load(path, jobs)

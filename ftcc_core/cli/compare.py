@@ -39,7 +39,7 @@ class Requirement(StrEnum):
     BETTER = "better"
     NOTHING = "nothing"
 
-    def met_by(self, found: "Comparison") -> bool:
+    def met_by(self, found: Comparison) -> bool:
         return {
             Requirement.NOT_WORSE: found.verdict != "worse",
             Requirement.NO_CLASS_WORSE: "worse" not in (found.verdict, *(row.verdict for row in found.classes)),
@@ -87,7 +87,7 @@ def compare(
         raise typer.Exit(FAILED_CHECK)
 
 
-def _show(found: "Comparison", top: int | None) -> None:
+def _show(found: Comparison, top: int | None) -> None:
     old, new = found.old, found.new
     p_value = "p < 0.001" if found.p_value < 0.001 else f"p = {found.p_value:.3f}"
     show(f"{_VERDICTS[found.verdict]}: accuracy goes from {old.accuracy:.3f} to {new.accuracy:.3f}.")

@@ -10,7 +10,7 @@ import typer
 
 from ftcc_core.cli.terminal import say
 from ftcc_core.errors import FtccError
-from ftcc_core.support.threads import map_in_threads
+from ftcc_core.support.threads import core_count, map_in_threads
 
 
 def compile(
@@ -34,5 +34,5 @@ def compile(
         if done.returncode:
             raise FtccError(done.stderr.strip().rpartition("\n")[2] or f"Compiling ended with code {done.returncode}.")
 
-    map_in_threads(run, targets, os.cpu_count() or 1)
+    map_in_threads(run, targets, core_count(-1))
     say("Done. Later runs of this install need not compile.")

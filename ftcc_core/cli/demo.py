@@ -72,7 +72,7 @@ def _compare() -> None:
     show(f"To get the demo's tickets: {_program()} demo --export tickets.csv")
 
 
-def _figures(model: "Classifier", texts: list[str], labels: list[str]) -> list[Any]:
+def _figures(model: Classifier, texts: list[str], labels: list[str]) -> list[Any]:
     from ftcc_core.evaluation.metrics import score
 
     scores = score(labels, model.predict(texts).tolist())

@@ -75,7 +75,7 @@ def distill(
         say(f"Saved {output}, which gives each answer's band.")
 
 
-def _show_bands(bands: list["Band"], measure: str) -> None:
+def _show_bands(bands: list[Band], measure: str) -> None:
     surest_first = list(enumerate(bands))[::-1]
     for number, band in surest_first:
         advice = next(advice for least, advice in _ADVICE if band.accuracy >= least)
@@ -85,7 +85,7 @@ def _show_bands(bands: list["Band"], measure: str) -> None:
     show_table(["band", "min confidence", "share", measure, "texts"], rows)
 
 
-def _show_frontier(corners: list["Corner"]) -> None:
+def _show_frontier(corners: list[Corner]) -> None:
     import plotille
 
     costs, kept = [corner.entropy for corner in corners], [corner.information for corner in corners]

@@ -50,7 +50,7 @@ def drift(
         raise typer.Exit(FAILED_CHECK)
 
 
-def _show(found: "Drift", details: bool, top: int) -> None:
+def _show(found: Drift, details: bool, top: int) -> None:
     if found.drifted:
         show(f"Drift in these {counted(found.n, 'text')}. {' '.join(found.reasons)}")
         show("Label a sample of them, then run `ftcc evaluate` on it, or train again with it.")

@@ -105,14 +105,14 @@ def evaluate(
         say(f"Saved {output}, which {when_unsure(model)} when unsure.")
 
 
-def _shortfall(thresholds: "Thresholds", per_class: bool) -> "Shortfall | None":
+def _shortfall(thresholds: Thresholds, per_class: bool) -> Shortfall | None:
     """Why the model could answer no text, if so."""
     if not per_class:
         return thresholds.shortfall
     return None if any(thresholds.classes.values()) else next(iter(thresholds.class_shortfalls.values()))
 
 
-def _show(found: "Evaluation", multi_label: bool, per_class: bool, top: int | None) -> None:
+def _show(found: Evaluation, multi_label: bool, per_class: bool, top: int | None) -> None:
     """With no `top`, everything is shown."""
     measure = "precision" if multi_label else "accuracy"
     if found.thresholds:
@@ -129,7 +129,7 @@ def _show(found: "Evaluation", multi_label: bool, per_class: bool, top: int | No
         show("Add --details for every table and class.")
 
 
-def _show_scores(found: "Evaluation", multi_label: bool) -> None:
+def _show_scores(found: Evaluation, multi_label: bool) -> None:
     low, high = found.accuracy_low, found.accuracy_high
     name = "Every label right:" if multi_label else "Accuracy:"
     show(f"{name} {found.accuracy:.3f} on {counted(found.n, 'text')} (95% interval {low:.3f} to {high:.3f}).")
@@ -138,7 +138,7 @@ def _show_scores(found: "Evaluation", multi_label: bool) -> None:
     show(f"Calibration error: {found.confidence_ece:.3f} for confidence, {found.ece:.3f} for probabilities.")
 
 
-def _show_tables(found: "Evaluation", measure: str, top: int | None) -> None:
+def _show_tables(found: Evaluation, measure: str, top: int | None) -> None:
     title, classes = "Classes", found.classes
     if top is not None and len(classes) > 2 * top:
         title, classes = f"The weakest of {len(classes):,} classes", sorted(classes, key=lambda row: row.f1)[:top]
@@ -157,7 +157,7 @@ def _show_tables(found: "Evaluation", measure: str, top: int | None) -> None:
     )
 
 
-def _show_promise(thresholds: "Thresholds", per_class: bool, top: int | None) -> None:
+def _show_promise(thresholds: Thresholds, per_class: bool, top: int | None) -> None:
     promise = f"a precision of {thresholds.precision:g}"
     if shortfall := _shortfall(thresholds, per_class):
         show(f"These texts cannot promise {promise}. {shortfall.reason}")
@@ -184,6 +184,6 @@ def _show_promise(thresholds: "Thresholds", per_class: bool, top: int | None) ->
     show_section(title, ["class", "min confidence", "coverage", "precision", "answered"], rows[:top])
 
 
-def _cells(cut: "Cut") -> list[Any]:
+def _cells(cut: Cut) -> list[Any]:
     # Rounded down, so that the printed threshold still answers these texts.
     return [f"{int(cut.min_confidence * 10_000) / 10_000:.4f}", cut.coverage, cut.accuracy, cut.count]

@@ -80,17 +80,17 @@ def explain(
             show(f"{name}: {', '.join(each.phrase for each in telling) or '(no phrase that two distinct texts share)'}")
 
 
-def _explanations(model: "Classifier", text: str, label: Any) -> list["Explanation"]:
+def _explanations(model: Classifier, text: str, label: Any) -> list[Explanation]:
     given = model.classify(text, min_confidence=0).label if model.multi_label_ and label is None else []
     return [model.explain(text, each) for each in given or [label]]
 
 
-def _named(model: "Classifier", text: str, found: "Explanation") -> dict[str, Any]:
+def _named(model: Classifier, text: str, found: Explanation) -> dict[str, Any]:
     members = [{**member._asdict(), "spans": [span._asdict() for span in member.spans]} for member in found.members]
     return {"text": text, "predicted": model.classify(text).label, **found._asdict(), "members": members}
 
 
-def _show(text: str, found: "Explanation", top: int) -> None:
+def _show(text: str, found: Explanation, top: int) -> None:
     rival = "its absence" if found.rival is None else found.rival
     show(f"{found.label}, with confidence {found.confidence:.3f}. Bits saved against {rival}: + for, - against.")
     for member in found.members:
@@ -101,7 +101,7 @@ def _show(text: str, found: "Explanation", top: int) -> None:
     show()
 
 
-def _marked(text: str, spans: list["Span"], top: int) -> "Text":
+def _marked(text: str, spans: list[Span], top: int) -> Text:
     """The strongest spans stand in brackets with their bits, so colour adds to the marks and carries nothing alone."""
     from rich.text import Text
 

@@ -67,7 +67,7 @@ class Worker:
         self.recipe = {"model": hashlib.sha256(self.content).hexdigest(), "options": settings}
 
     @cached_property
-    def model(self) -> "Classifier":
+    def model(self) -> Classifier:
         from ftcc_core.classifier import Classifier
 
         try:

@@ -61,7 +61,7 @@ class Prediction:
         elif self.without_text:
             notices.info("%s%s of %s had no text.", prefix, counted(self.without_text, "row"), f"{self.rows:,}")
 
-    def _read(self, typed: list[str] | None, paths: list[Path]) -> Generator[Rows, None, None]:
+    def _read(self, typed: list[str] | None, paths: list[Path]) -> Generator[Rows]:
         if typed:
             name, *others = self.reading.text or ("text",)
             columns = {name: typed, **{other: [None] * len(typed) for other in others}}
@@ -80,7 +80,7 @@ class Prediction:
                     if not rows.uneven or self.answerer.format == OutputFormat.TABLE:
                         break
 
-    def _answered(self, batches: Iterable[Rows]) -> Generator[Batch, None, None]:
+    def _answered(self, batches: Iterable[Rows]) -> Generator[Batch]:
         waiting: deque[Rows] = deque()
 
         def texts() -> Iterator[Any]:

@@ -130,7 +130,7 @@ def show_json(value: Any) -> None:
     _write(_results(), json.dumps(value, indent=2))
 
 
-def show_drawn(drawing: "RenderableType") -> None:
+def show_drawn(drawing: RenderableType) -> None:
     """Reads no markup. Pass users' text through `visible` first."""
     from rich.console import Console
 

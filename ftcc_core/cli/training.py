@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ftcc_core.tables.labelled import LabelledFile
 
 
-def check_label_column(data: "LabelledFile") -> None:
+def check_label_column(data: LabelledFile) -> None:
     """Adds to the library's refusal of one class, or of IDs, the column to blame."""
     from ftcc_core.data.inputs import check_class_count, read_as_names
 
@@ -29,7 +29,7 @@ def check_label_column(data: "LabelledFile") -> None:
         say(f"Warning: Every text has a label of its own, as if the labels were IDs. {hint}")
 
 
-def report_conflicts(data: "LabelledFile") -> None:
+def report_conflicts(data: LabelledFile) -> None:
     """Names identical texts that have different labels."""
     first: dict[str, int] = {}
     conflicts: dict[str, int] = {}
@@ -77,13 +77,13 @@ def taught_lines(info: dict[str, Any]) -> list[str]:
     return [f"Taught with {' and '.join(parts)}. The accuracy rests on real labels alone."]
 
 
-def promise_line(model: "Classifier") -> str:
+def promise_line(model: Classifier) -> str:
     floors = model.min_confidence
     threshold = "each class's threshold" if isinstance(floors, Mapping) else f"a confidence of {floors or 0:.3f}"
     return f"For a precision of {model.precision}, it {when_unsure(model)} below {threshold}."
 
 
-def when_unsure(model: "Classifier") -> str:
+def when_unsure(model: Classifier) -> str:
     return "abstains" if model.fallback is None else f"answers {model.fallback!r}"
 
 
@@ -93,7 +93,7 @@ def model_notes(info: dict[str, Any]) -> list[str]:
     return notes + [known] * info["knows_repeats"]
 
 
-def save_and_sum_up(model: "Classifier", output: Path) -> None:
+def save_and_sum_up(model: Classifier, output: Path) -> None:
     model.save(output)
     info = model.info()
     size = f", {counted(output.stat().st_size, 'byte')}" if output.is_file() else ""

@@ -116,7 +116,7 @@ def _seconds_and_column(given: list[str]) -> tuple[float, str | None]:
     return next(iter(seconds), SECONDS), next(iter(columns), None)
 
 
-def _show(found: "Tuning", details: bool) -> None:
+def _show(found: Tuning, details: bool) -> None:
     from ftcc_core.tuning.search import HEADER
 
     for note in found.notes:

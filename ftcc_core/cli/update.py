@@ -97,6 +97,6 @@ def update(
     save_and_sum_up(model, output)
 
 
-def _joined(files: list["LabelledFile"], column: str) -> list[Any] | None:
+def _joined(files: list[LabelledFile], column: str) -> list[Any] | None:
     """A column of several files, as if they were one."""
     return [value for file in files for value in getattr(file, column) or ()] or None

@@ -26,7 +26,7 @@ class Corpus:
     """Sample weights, with a mean of 1."""
     times: np.ndarray | None = None
 
-    def with_texts(self, texts: Sequence[str]) -> "Corpus":
+    def with_texts(self, texts: Sequence[str]) -> Corpus:
         """The same corpus, and the same folds, in another representation."""
         other = replace(self, texts=texts)
         vars(other)["folds"] = self.folds
@@ -38,7 +38,7 @@ class Corpus:
         indptr = np.concatenate([[0], np.cumsum(counts)])
         return indptr, self.labels.indices[np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1])]
 
-    def take(self, rows: np.ndarray) -> "Corpus":
+    def take(self, rows: np.ndarray) -> Corpus:
         """Those rows, with the groups that they have here, and with the classes that they have."""
         indptr, classes = self._classes_of(rows)
         kept, indices = np.unique(classes, return_inverse=True)

@@ -22,7 +22,7 @@ class Fold(NamedTuple):
     repeats: int = 0
 
 
-def _strata(corpus: "Corpus", groups: np.ndarray) -> np.ndarray:
+def _strata(corpus: Corpus, groups: np.ndarray) -> np.ndarray:
     """At each group's first row, its rarest class, counted from 1. It is 0 for a group with no label."""
     rank = np.argsort(np.argsort(-corpus.counts, kind="stable")) + 1
     strata = np.zeros(len(corpus.texts), np.int64)
@@ -30,7 +30,7 @@ def _strata(corpus: "Corpus", groups: np.ndarray) -> np.ndarray:
     return strata
 
 
-def _dealt_groups(corpus: "Corpus", strata: np.ndarray, seed: int) -> np.ndarray:
+def _dealt_groups(corpus: Corpus, strata: np.ndarray, seed: int) -> np.ndarray:
     """The groups' first rows, shuffled and then sorted by stratum."""
     keys = np.full(len(strata), np.iinfo(np.uint64).max)
     np.minimum.at(keys, corpus.groups, corpus.grouping.keys)
@@ -39,21 +39,21 @@ def _dealt_groups(corpus: "Corpus", strata: np.ndarray, seed: int) -> np.ndarray
     return firsts[np.argsort(strata[firsts].astype(np.uint16), kind="stable")]
 
 
-def dealing_order(corpus: "Corpus", seed: int = 0) -> np.ndarray:
+def dealing_order(corpus: Corpus, seed: int = 0) -> np.ndarray:
     """Each row's place in a stratified deal, which its group shares. `place % k` gives k folds."""
     dealt, places = _dealt_groups(corpus, _strata(corpus, corpus.groups), seed), np.zeros(len(corpus.texts), np.int64)
     places[dealt] = np.arange(len(dealt))
     return places[corpus.groups]
 
 
-def _shuffled(corpus: "Corpus", rows: np.ndarray) -> np.ndarray:
+def _shuffled(corpus: Corpus, rows: np.ndarray) -> np.ndarray:
     """Copies of a text are spread out too, by their labels and their number."""
     labels = np.bincount(corpus.label_rows, corpus.labels.indices + 1, len(corpus.texts))[rows].astype(np.uint64)
     keys = scrambled(corpus.grouping.keys[rows]) + labels
     return rows[np.argsort(scrambled(scrambled(keys) + count_earlier(keys).astype(np.uint64)), kind="stable")]
 
 
-def _new_texts(corpus: "Corpus", rows: np.ndarray, most: int) -> np.ndarray:
+def _new_texts(corpus: Corpus, rows: np.ndarray, most: int) -> np.ndarray:
     """Of `rows`, one for each template, and a few of a group: more where all groups are large, within `most`."""
     rows = _shuffled(corpus, rows)
     rows = rows[count_earlier(corpus.grouping.templates[rows]) == 0]
@@ -61,7 +61,7 @@ def _new_texts(corpus: "Corpus", rows: np.ndarray, most: int) -> np.ndarray:
     return rows[(places < HELD_A_GROUP) | (places * (places == 0).sum() < min(len(rows), most))]
 
 
-def _offered_repeats(corpus: "Corpus") -> list[np.ndarray]:
+def _offered_repeats(corpus: Corpus) -> list[np.ndarray]:
     """For each fold, the repeats in a tenth of the rows. No row is offered twice, and none if repeats are few."""
     templates = corpus.grouping.templates
     rows = _shuffled(corpus, np.arange(len(templates))) if corpus.repeat_share >= MANY_REPEATS else templates[:0]
@@ -69,7 +69,7 @@ def _offered_repeats(corpus: "Corpus") -> list[np.ndarray]:
     return [tenth[is_repeat[tenth]] for tenth in (rows[fold :: 2 * FOLDS] for fold in range(FOLDS))]
 
 
-def _with_repeats(corpus: "Corpus", train: np.ndarray, new: np.ndarray, most: int, offered: np.ndarray) -> Fold:
+def _with_repeats(corpus: Corpus, train: np.ndarray, new: np.ndarray, most: int, offered: np.ndarray) -> Fold:
     """Also holds out those of the `offered` repeats whose template stays in training."""
     if not len(offered):
         return Fold(train, new)
@@ -80,7 +80,7 @@ def _with_repeats(corpus: "Corpus", train: np.ndarray, new: np.ndarray, most: in
     return Fold(np.setdiff1d(train, repeats, True), np.concatenate([new, repeats]), len(repeats))
 
 
-def _newest(corpus: "Corpus", times: np.ndarray, most: int) -> Fold | None:
+def _newest(corpus: Corpus, times: np.ndarray, most: int) -> Fold | None:
     """Of each class, or a class that is new would be all that is tested.
 
     A reply to an older text is neither new nor a repeat, and is skipped.
@@ -95,7 +95,7 @@ def _newest(corpus: "Corpus", times: np.ndarray, most: int) -> Fold | None:
     return Fold(rows[is_old], held, len(repeats)) if len(held) >= FEWEST_HELD_OUT // FOLDS else None
 
 
-def calibration_folds(corpus: "Corpus") -> list[Fold]:
+def calibration_folds(corpus: Corpus) -> list[Fold]:
     """The newest rows, if they have times and are enough. Else a fifth of each class's groups, or several fifths.
 
     A class with one group is never held out. If nothing can be, the one fold tests on its training texts.

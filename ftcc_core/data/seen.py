@@ -77,15 +77,15 @@ class Seen:
             raise ValueError("its filter of the training texts is out of range")
 
     @classmethod
-    def of(cls, hashes: np.ndarray) -> "Seen":
+    def of(cls, hashes: np.ndarray) -> Seen:
         distinct = np.unique(hashes)
         return cls._filled(CELLS_A_SEEN_TEXT * len(distinct), distinct)
 
     @classmethod
-    def _filled(cls, cells: int, hashes: np.ndarray) -> "Seen":
+    def _filled(cls, cells: int, hashes: np.ndarray) -> Seen:
         return cls(cells, np.diff(np.sort(hashes % cells), prepend=0).tolist())
 
-    def with_texts(self, texts: Sequence[str]) -> "Seen":
+    def with_texts(self, texts: Sequence[str]) -> Seen:
         return self._filled(self.cells, np.r_[np.cumsum(self.gaps), np.unique(wordings(texts))])
 
     @cached_property

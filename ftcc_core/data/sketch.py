@@ -27,14 +27,14 @@ class Sketch(NamedTuple):
     """The mean product of a training text's vote and its counter's sign. For other texts it is 0."""
 
     @classmethod
-    def of(cls, keys: np.ndarray) -> "Sketch":
+    def of(cls, keys: np.ndarray) -> Sketch:
         counters, votes = _votes(keys)
         is_positive = np.bincount(counters, votes, COUNTERS) > 0
         agreement = (votes * np.where(is_positive, 1, -1)[counters]).mean()
         return cls(np.packbits(is_positive).tobytes().hex(), round(max(float(agreement), 1e-4), 4))
 
     @classmethod
-    def from_state(cls, signs: str, agreement: float) -> "Sketch":
+    def from_state(cls, signs: str, agreement: float) -> Sketch:
         if len(bytes.fromhex(signs)) * 8 != COUNTERS or not 0 < agreement <= 1:
             raise ValueError("its sketch of the training texts is out of range")
         return cls(signs, agreement)

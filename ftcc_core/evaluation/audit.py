@@ -98,7 +98,7 @@ def audit(
     label_keys = first_rows(corpus.label_keys)
     shared = _mean_logs(likelihood, first_rows(corpus.groups * len(truth) + label_keys))
     columns = corpus.texts, truth, suggested, confidence.tolist(), likelihood.tolist()
-    in_file_order = list(map(Suspect, range(len(truth)), *columns))
+    in_file_order = list(map(Suspect, range(len(truth)), *columns, strict=True))
     suspects = [in_file_order[row] for row in np.lexsort((likelihood, shared, agrees)).tolist()]
     conflicts = _conflicts(copies, label_keys, corpus.texts, truth)
     return Audit(scores.n, scores.accuracy, int((~agrees).sum()), suspects, conflicts, _overlaps(scores))
@@ -120,7 +120,7 @@ def _cross_validated(corpus: Corpus, folds: np.ndarray, model: Classifier) -> tu
                 raise DataError(TOO_FEW)
             fit_on(model, MemberCache(training))
             for rows in np.array_split(held, len(held) * len(corpus.names) // CHUNK_CELLS + 1):
-                chunk = [corpus.texts[row] for row in rows]
+                chunk = [corpus.texts[row] for row in rows.tolist()]
                 answers = model.decide(chunk)
                 suggested[rows], confidence[rows] = np.fromiter(answers.labels, object), answers.confidence
                 likelihood[rows] = _label_probabilities(model, chunk, corpus.truth(rows), corpus.names)

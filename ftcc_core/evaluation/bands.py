@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ftcc_core.classifier import Classifier
 from ftcc_core.errors import OptionError
 from ftcc_core.evaluation.marking import Marked
-
-if TYPE_CHECKING:
-    from ftcc_core.classifier import Classifier
 
 MOST_BANDS = 20
 FRONTIER_BANDS = 8
@@ -89,7 +87,7 @@ def frontier(values: np.ndarray, mass: np.ndarray, most_bins: int) -> list[Corne
     return corners
 
 
-def distill(model: "Classifier", texts: Iterable[str], labels: Iterable[Any], bands: int = 3) -> Distillation:
+def distill(model: Classifier, texts: Iterable[str], labels: Iterable[Any], bands: int = 3) -> Distillation:
     """The best `bands` bands on texts that the model was not trained on, or fewer if no more can tell anything."""
     if not 2 <= bands <= MOST_BANDS:
         raise OptionError(f"Cannot make {bands} bands. Ask for 2 to {MOST_BANDS}.")

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from ftcc_core.classifier import Classifier
 from ftcc_core.data.groups import first_rows
 from ftcc_core.data.inputs import as_labels, as_texts
 from ftcc_core.errors import FtccWarning
@@ -18,9 +19,6 @@ from ftcc_core.evaluation.marking import Marked
 from ftcc_core.evaluation.metrics import Z_95, label_list, standard_error
 from ftcc_core.evaluation.sampling import sampling_units, training_overlap
 from ftcc_core.tables.labels import match_labels
-
-if TYPE_CHECKING:
-    from ftcc_core.classifier import Classifier
 
 SIGNIFICANCE = 0.05
 # The exact test takes time as the square of this. Past it, the normal approximation is close.
@@ -86,8 +84,8 @@ class Comparison:
 
 
 def compare(
-    old: "Classifier",
-    new: "Classifier",
+    old: Classifier,
+    new: Classifier,
     texts: Iterable[str],
     labels: Iterable[Any],
     groups: Iterable[Any] | None = None,
@@ -153,7 +151,7 @@ def _distinct(labels: Sequence[Any]) -> list[Any]:
     return list(dict.fromkeys(label for entry in labels for label in label_list(entry)))
 
 
-def _side(name: str, model: "Classifier", marked: Marked, scores: metrics.Scores) -> Side:
+def _side(name: str, model: Classifier, marked: Marked, scores: metrics.Scores) -> Side:
     if overlap := training_overlap(model, marked.texts, scores.accuracy):
         warnings.warn(f"The {name} model's figures are too good. {overlap}", FtccWarning, stacklevel=3)
     return Side(scores.accuracy, scores.macro_f1, scores.micro_f1, marked.kept(model), bool(overlap))

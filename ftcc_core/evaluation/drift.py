@@ -9,10 +9,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ftcc_core.classifier import Classifier
 from ftcc_core.data.groups import group_texts
 from ftcc_core.data.inputs import as_texts
 from ftcc_core.errors import DataError, ModelError
@@ -29,9 +30,6 @@ from ftcc_core.evaluation.phrases import TellingPhrase, telling_phrases
 from ftcc_core.evaluation.sampling import is_stock, recognised, without_stock_messages
 from ftcc_core.model.held_answers import QUANTILES, USUAL_LENGTHS, oddness
 from ftcc_core.support.threads import core_count
-
-if TYPE_CHECKING:
-    from ftcc_core.classifier import Classifier
 
 # A model's quantiles are rounded.
 ROUNDING = 1e-3
@@ -111,7 +109,7 @@ class _Measured(NamedTuple):
     is_stock: np.ndarray
 
 
-def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | None = None, top: int = 10) -> Drift:
+def drift(model: Classifier, texts: Iterable[str], reference: Iterable[str] | None = None, top: int = 10) -> Drift:
     """Sets `texts` beside those that were held out in training, or beside `reference`: texts that the model fits."""
     texts = as_texts(texts)
     usual = _held_out(model) if reference is None else _given(model, as_texts(reference))
@@ -140,7 +138,7 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
     if has_shifted:
         reasons.append(f"The mix of classes has moved by {shift:.0%} of the answers.")
 
-    classes = list(map(ClassShift, model.classes_.tolist(), now.shares.tolist(), usual.shares.tolist()))
+    classes = list(map(ClassShift, model.classes_.tolist(), now.shares.tolist(), usual.shares.tolist(), strict=True))
     either = np.maximum(*strangeness)
     # If most texts are unfamiliar, the stranger half is set against the rest.
     strange = np.argsort(-either, kind="stable")[: min((either > 1).sum(), len(texts) // 2)]
@@ -161,7 +159,7 @@ def drift(model: "Classifier", texts: Iterable[str], reference: Iterable[str] | 
     )
 
 
-def _held_out(model: "Classifier") -> _Sample:
+def _held_out(model: Classifier) -> _Sample:
     info = model.info()
     held_out = info["held_out"] or {}
     if not held_out.get("oddness"):
@@ -177,7 +175,7 @@ def _held_out(model: "Classifier") -> _Sample:
     return _Sample(count, novelty, odd, confidence, held_out["length"], shares / shares.sum())
 
 
-def _given(model: "Classifier", reference: Sequence[str]) -> _Sample:
+def _given(model: Classifier, reference: Sequence[str]) -> _Sample:
     if overlap := recognised(model, reference):
         raise DataError(
             f"The reference would make any new text look unfamiliar. {overlap} Leave it out, or give others."
@@ -185,7 +183,7 @@ def _given(model: "Classifier", reference: Sequence[str]) -> _Sample:
     return _measured(model, reference).summary
 
 
-def _measured(model: "Classifier", texts: Sequence[str]) -> _Measured:
+def _measured(model: Classifier, texts: Sequence[str]) -> _Measured:
     if not texts:
         raise DataError("There are no texts to look for drift in.")
     answers = model.decide(texts, int(model.multi_label_), min_confidence=0)

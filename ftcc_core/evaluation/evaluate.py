@@ -4,19 +4,17 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ftcc_core.classifier import Classifier
 from ftcc_core.errors import FtccWarning
 from ftcc_core.evaluation import metrics
 from ftcc_core.evaluation.marking import Marked
 from ftcc_core.evaluation.metrics import ReliabilityBin, Scores, label_list
 from ftcc_core.evaluation.sampling import sampling_units, training_overlap
 from ftcc_core.voting.thresholds import NEVER, Cut, Shortfall, check_precision, find_thresholds
-
-if TYPE_CHECKING:
-    from ftcc_core.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -68,7 +66,7 @@ class Evaluation(Scores):
 
 
 def evaluate(
-    model: "Classifier",
+    model: Classifier,
     texts: Iterable[str],
     labels: Iterable[Any],
     precision: float | None = None,
@@ -116,7 +114,7 @@ def _mistakes(marked: Marked) -> list[Mistake]:
 
 
 def _thresholds(
-    model: "Classifier", marked: Marked, precision: float, units: np.ndarray, overlap: str | None
+    model: Classifier, marked: Marked, precision: float, units: np.ndarray, overlap: str | None
 ) -> Thresholds:
     names = model.classes_.tolist()
     if overlap:

@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
+from ftcc_core.classifier import Classifier
 from ftcc_core.data.inputs import as_labels, as_texts
 from ftcc_core.errors import DataError
 from ftcc_core.evaluation.metrics import credit
 from ftcc_core.model.answers import confidence_floors
 from ftcc_core.tables.labels import match_labels
-
-if TYPE_CHECKING:
-    from ftcc_core.classifier import Classifier
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Marked:
     """The number of the class whose threshold applies to the answer."""
 
     @classmethod
-    def of(cls, model: "Classifier", texts: Iterable[str], labels: Iterable[Any]) -> Self:
+    def of(cls, model: Classifier, texts: Iterable[str], labels: Iterable[Any]) -> Self:
         texts = as_texts(texts)
         truth, _ = as_labels(labels, len(texts))
         if not texts:
@@ -47,7 +45,7 @@ class Marked:
         credits = credit(truth, predicted)
         return cls(texts, truth, predicted, credits, confidence, list(likeliest), np.array(probability), chosen)
 
-    def kept(self, model: "Classifier") -> dict[str, float] | None:
+    def kept(self, model: Classifier) -> dict[str, float] | None:
         """Coverage and accuracy under the thresholds that the model keeps, if any."""
         floors = confidence_floors(model.classes_.tolist(), model.min_confidence)
         if floors is None:

@@ -1,17 +1,15 @@
 """How far a file is a fair sample: which of its rows are independent, and whether the model was trained on it."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ftcc_core.classifier import Classifier
 from ftcc_core.data.groups import Grouping, first_rows, group_texts, number_groups
 from ftcc_core.errors import DataError
 from ftcc_core.evaluation import constants
 from ftcc_core.evaluation.metrics import wilson_interval
-
-if TYPE_CHECKING:
-    from ftcc_core.classifier import Classifier
 
 
 def is_stock(grouping: Grouping) -> np.ndarray:
@@ -26,7 +24,7 @@ def without_stock_messages(grouping: Grouping) -> np.ndarray:
     return first_rows(np.where(is_stock(grouping), rows + len(rows), grouping.groups))
 
 
-def sampling_units(model: "Classifier", texts: Sequence[str], given: Iterable[Any] | None = None) -> np.ndarray:
+def sampling_units(model: Classifier, texts: Sequence[str], given: Iterable[Any] | None = None) -> np.ndarray:
     """For each text, the first row that it is not independent of.
 
     A much repeated text is drawn anew each time if the model's training data repeat themselves too. If they do
@@ -39,12 +37,12 @@ def sampling_units(model: "Classifier", texts: Sequence[str], given: Iterable[An
     return without_stock_messages(grouping) if given is None and _repeat_share(model) else grouping.groups
 
 
-def _repeat_share(model: "Classifier") -> float:
+def _repeat_share(model: Classifier) -> float:
     repeats = (model.info()["held_out"] or {}).get("repeats")
     return float(repeats["share"]) if repeats else 0.0
 
 
-def _usually_seen(model: "Classifier", texts: Sequence[str]) -> float:
+def _usually_seen(model: Classifier, texts: Sequence[str]) -> float:
     """The share of the distinct texts that a fair sample would have in common with the training data.
 
     The model knows the share of rows that repeat. The other rows are nearly all distinct.
@@ -56,7 +54,7 @@ def _usually_seen(model: "Classifier", texts: Sequence[str]) -> float:
     return float(np.clip(1 - (1 - repeats) * rows / distinct, 0, repeats))
 
 
-def recognised(model: "Classifier", texts: Sequence[str]) -> str | None:
+def recognised(model: Classifier, texts: Sequence[str]) -> str | None:
     """Says so if the model was trained on more of the texts than repeats in its data can explain."""
     if not (seen := model.share_seen(texts)):
         return None
@@ -66,7 +64,7 @@ def recognised(model: "Classifier", texts: Sequence[str]) -> str | None:
     return found if seen > usual + constants.MOST_SEEN * (1 - usual) else None
 
 
-def training_overlap(model: "Classifier", texts: Sequence[str], accuracy: float) -> str | None:
+def training_overlap(model: Classifier, texts: Sequence[str], accuracy: float) -> str | None:
     """As `recognised`. A format 1 model has no sketch of its texts, but it makes far fewer mistakes on them."""
     if model.ensemble_.sketch:
         return recognised(model, texts)

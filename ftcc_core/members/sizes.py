@@ -23,7 +23,7 @@ def check_sizes(plugin: str, hook: str, result: Any, shape: tuple[int, ...]) -> 
     """What a plugin's function returned, as float64 of that shape. It is no copy where it need not be."""
     try:
         sizes = np.ascontiguousarray(result, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         fault = f"a {type(result).__name__} that is no array of numbers"
     else:
         if sizes.shape == shape and _all_in_range(sizes, sizes.size):

@@ -46,7 +46,7 @@ class MemberSpec:
     """Where the plugin keeps work between the folds of one `fit`."""
 
     @classmethod
-    def parse(cls, text: str) -> "MemberSpec":
+    def parse(cls, text: str) -> MemberSpec:
         if not isinstance(text, str):
             raise OptionError(f"A member is a string such as 'name:option=value', not {text!r}.")
         name, given = split_member(text)
@@ -63,11 +63,11 @@ class MemberSpec:
         own = {"options": self.options, "files": self.files, "scratch": self.scratch}
         return self.plugin.call(hook, **own | arguments)
 
-    def for_one_fit(self) -> "MemberSpec":
+    def for_one_fit(self) -> MemberSpec:
         """With its outside files found, and an empty scratch."""
         return replace(self if self.files else self.with_files(), scratch={})
 
-    def with_files(self, recorded: Sequence[OutsideFile] = ()) -> "MemberSpec":
+    def with_files(self, recorded: Sequence[OutsideFile] = ()) -> MemberSpec:
         """With the plugin's outside files as they are here. They must be the `recorded` ones, if any are given."""
         found = self.call("outside_files", recorded=recorded) if self.plugin.has("outside_files") else ()
         files = self.plugin.guarded("outside_files", _as_files)(found)

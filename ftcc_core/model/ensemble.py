@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from ftcc_core.support.threads import map_in_threads
 from ftcc_core.voting import decision
 from ftcc_core.voting.novelty import Signs
 from ftcc_core.voting.rule import Rule
-
-Result = TypeVar("Result")
 
 # A short chunk's sizes stay in the processor's cache until the decision. Members that run their own threads visit
 # each dictionary once a chunk, so they want long ones.
@@ -86,7 +84,7 @@ class Ensemble:
                 shortlist = self.rule.cascade.shortlists(found, self.rule.table)
         return sizes
 
-    def _in_chunks(
+    def _in_chunks[Result](
         self, work: Callable[[Sequence[str], np.ndarray], Result], texts: Sequence[str], n_jobs: int
     ) -> list[Result]:
         """Threads share out the chunks, unless a member has better work for them."""
@@ -101,7 +99,7 @@ class Ensemble:
     def choose(self, texts: Sequence[str], n_jobs: int) -> np.ndarray:
         return np.concatenate(self._in_chunks(lambda _, sizes: self.rule.choose(sizes), texts, n_jobs))
 
-    def decide(
+    def decide[Result](
         self, finish: Callable[..., Result], texts: Sequence[str], offsets: np.ndarray, n_jobs: int
     ) -> list[Result]:
         """For each chunk, `finish(chosen classes, confidences, probabilities)`."""

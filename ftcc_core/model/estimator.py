@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from annotationlib import Format
 from typing import Any, Self
 
 from ftcc_core.errors import ModelError, OptionError
@@ -24,8 +25,14 @@ def not_fitted() -> NotFitted:
 class Estimator:
     _estimator_type = "classifier"
 
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        # A subclass's annotations may hold names that only its type checker imports.
+        signature = inspect.signature(cls, annotation_format=Format.FORWARDREF)
+        return {name: slot.default for name, slot in signature.parameters.items()}
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+        return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **params: Any) -> Self:
         known = self.get_params()
@@ -36,7 +43,7 @@ class Estimator:
         return self
 
     def __repr__(self) -> str:
-        defaults = {name: repr(slot.default) for name, slot in inspect.signature(type(self)).parameters.items()}
+        defaults = {name: repr(default) for name, default in self._defaults().items()}
         changed = [f"{name}={value!r}" for name, value in self.get_params().items() if repr(value) != defaults[name]]
         return f"{type(self).__name__}({', '.join(changed)})"
 

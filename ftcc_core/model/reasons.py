@@ -68,7 +68,7 @@ def _member_reasons(ensemble: Ensemble, text: str, label: int, rival: int) -> li
             spans = _leave_each_out(member, seen, label, rival)
         else:
             savings = parts.bits[:, rival] - parts.bits[:, label]
-            spans = list(map(Span, parts.starts.tolist(), parts.ends.tolist(), savings.tolist()))
+            spans = list(map(Span, parts.starts.tolist(), parts.ends.tolist(), savings.tolist(), strict=True))
         spans = [
             Span(int(starts[start]), int(ends[end - 1]), bits) if start < end else Span(0, 0, bits)
             for start, end, bits in spans

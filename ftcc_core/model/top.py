@@ -32,7 +32,7 @@ class TopClasses(Sequence[Any]):
         return cls(names[order], tops)
 
     @classmethod
-    def joined(cls, parts: Sequence["TopClasses"]) -> Self:
+    def joined(cls, parts: Sequence[TopClasses]) -> Self:
         return cls(
             np.concatenate([part.labels for part in parts]), np.concatenate([part.probabilities for part in parts])
         )
@@ -46,7 +46,7 @@ class TopClasses(Sequence[Any]):
         return list(zip(self.labels[row].tolist(), self.probabilities[row].tolist(), strict=True))
 
     def __iter__(self) -> Iterator[list[tuple[Any, float]]]:
-        return map(list, map(zip, self.labels.tolist(), self.probabilities.tolist()))
+        return map(list, map(zip, self.labels.tolist(), self.probabilities.tolist(), strict=True))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)

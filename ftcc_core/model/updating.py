@@ -37,7 +37,7 @@ class Change:
     """The classes whose earlier examples go: those removed, and those replaced."""
 
     @classmethod
-    def of(cls, old: Ensemble, texts: Iterable[str], labels: Iterable[Any], replacing: bool, remove: Any) -> "Change":
+    def of(cls, old: Ensemble, texts: Iterable[str], labels: Iterable[Any], replacing: bool, remove: Any) -> Change:
         if old.taught:
             raise DataError("This model was taught, and an update would lose that. Train it again with the new labels.")
         listed, lists = _as_lists(texts, labels, old.rule.multi_label)

@@ -73,7 +73,7 @@ class _Lower(lowering.Lower):
         typing, given = self.context.typing_context, self.fndesc.calltypes[expression]
         function = typing.resolve_value_type(operation)
         code = self.context.get_function(function, typing.resolve_function_type(function, given.args, {}))
-        value = code(self.builder, [*map(self._cast_var, (expression.lhs, expression.rhs), given.args)])
+        value = code(self.builder, [*map(self._cast_var, (expression.lhs, expression.rhs), given.args, strict=True)])
         return self.context.cast(self.builder, value, given.return_type, result)
 
     @cached_property

@@ -60,7 +60,7 @@ class Option:
         refusal = OptionError(f"{self.name}={text} is not allowed. Give {self.allowed}.")
         try:
             value = _TRUTHS[text.lower()] if self.type is bool else self.type(text)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise refusal from None
         in_range = (self.low is None or value >= self.low) and (self.high is None or value <= self.high)
         if not in_range or (self.type is str and self.choices):

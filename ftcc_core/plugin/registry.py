@@ -123,7 +123,7 @@ def _extras_of(package: str) -> list[str]:
 
 
 @cache
-def _entry_points() -> dict[str, list["EntryPoint"]]:
+def _entry_points() -> dict[str, list[EntryPoint]]:
     from importlib.metadata import entry_points
 
     found: dict[str, list[EntryPoint]] = {}
@@ -132,7 +132,7 @@ def _entry_points() -> dict[str, list["EntryPoint"]]:
     return found
 
 
-def _package(entry: "EntryPoint") -> str:
+def _package(entry: EntryPoint) -> str:
     return entry.dist.name if entry.dist else entry.module
 
 

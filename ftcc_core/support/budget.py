@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import TypeVar
-
-Built = TypeVar("Built")
 
 MOST_TRIES = 6
 
 
-def largest_within(
+def largest_within[Built](
     limit: int,
     build: Callable[[int], Built],
     size: Callable[[Built], int],

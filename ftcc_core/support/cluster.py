@@ -6,29 +6,25 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from ftcc_core.errors import OptionError
 from ftcc_core.support.extras import require
 from ftcc_core.support.wording import listed
 
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
 REGISTER_TRIES = 5
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 
 
-def map_in_order(
+def map_in_order[Shared, Item, Result](
     function: Callable[[Shared, Item], Result],
     shared: Shared,
     items: Iterable[Item],
     scheduler: str | None,
     lost: Callable[[Item], Result] | None = None,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yields `function(shared, item)` for each item, in order: on the cluster at `scheduler`, or here if that is None.
 
     `shared` goes to each worker once, also to one that joins later. Only a few items a thread are under way at a
@@ -97,7 +93,7 @@ def _register(client: Any, plugin: Any, name: str, scheduler: str) -> None:
 def _connect(distributed: Any, scheduler: str) -> Any:
     try:
         return distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise OptionError(
             f"No Dask scheduler answers at {scheduler}. Check the address, as in tcp://host:8786."
         ) from None

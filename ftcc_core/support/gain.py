@@ -18,5 +18,5 @@ class Gain(NamedTuple):
     error: float
 
     @classmethod
-    def of(cls, differences: np.ndarray) -> "Gain":
+    def of(cls, differences: np.ndarray) -> Gain:
         return cls(float(differences.mean()), float(differences.std() / math.sqrt(len(differences))))

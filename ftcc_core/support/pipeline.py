@@ -8,11 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
-from typing import Any, TypeVar
-
-Shared = TypeVar("Shared")
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 _END: Any = object()
 _ITEMS_AHEAD = 2
@@ -36,7 +32,7 @@ def exit_on_signals() -> None:
         signal.signal(number, leave)
 
 
-def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+def ahead[Item](items: Iterator[Item]) -> Generator[Item]:
     """The same items, made a little in advance by another thread. Making one must not wait for ever."""
     thread, context = ThreadPoolExecutor(1, "ftcc"), copy_context()
 
@@ -52,13 +48,13 @@ def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
         thread.shutdown(cancel_futures=True)
 
 
-def map_in_processes(
+def map_in_processes[Shared, Item, Result](
     function: Callable[[Shared, Item], Result],
     shared: Shared,
     items: Iterable[Item],
     processes: int,
     lost: Callable[[Item], Result],
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yields `function(shared, item)` for each item, as it is done, or `lost(item)` if its process keeps dying.
 
     The standard library's pools would hang or fail all items when one process dies.
@@ -94,7 +90,7 @@ def map_in_processes(
                 number, item = busy.pop(pipe)
                 try:
                     result, error = pipe.recv()
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     tries[number] += 1
                     if tries[number] < _TRIES:
                         waiting.appendleft((number, item))

@@ -6,14 +6,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ftcc_core.errors import OptionError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MOST_THREADS = 1024
 # Each piece is a chance to wait for the GIL, so there are few: large ones, then small ones to even out the finish.
@@ -28,7 +25,7 @@ def core_count(n_jobs: int | None) -> int:
         return 1
     if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
         raise OptionError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for all cores.")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
 
 
@@ -48,7 +45,9 @@ def runs_of(loads: np.ndarray, shares: np.ndarray) -> list[slice]:
     return [slice(start, end) for start, end in pairwise([0, *cuts, len(loads)]) if start < end]
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int) -> list[Result]:
+def map_in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int
+) -> list[Result]:
     """The results in order. Threads take items as they come free, which costs less than a future for each."""
     helpers = min(n_jobs, len(items)) - 1
     if helpers < 1:

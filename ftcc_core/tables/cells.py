@@ -13,7 +13,7 @@ class Cells(NamedTuple):
     data: np.ndarray
 
     @classmethod
-    def of(cls, texts: Sequence[str]) -> "Cells":
+    def of(cls, texts: Sequence[str]) -> Cells:
         """A lone surrogate, which UTF-8 cannot hold, becomes an escape."""
         whole, bounds = "".join(texts), np.zeros(len(texts) + 1, np.int32)
         encoded = texts if whole.isascii() else [text.encode(errors="backslashreplace") for text in texts]

@@ -106,6 +106,6 @@ def _whole_objects(stream: Stream, reading: Reading, in_array: bool) -> Found:
         if at_the_end or unfinished:
             return objects, typed, start
         problem = f"this row is not valid JSON ({error.msg.removesuffix(' at')})"
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         problem = "this row is nested too deeply or has too long a number"
     raise stream.error(start, f"{problem}. Mend or remove it.")

@@ -80,7 +80,8 @@ def read_labelled(
         if gaps := times.count(None):
             data.remarks.append(f"Took {counted(gaps, 'row')} with no time for the oldest.")
     if reading.sample_weight:
-        data.sample_weights = list(map(_weight, compress(cells.named[reading.sample_weight], kept), data.rows))
+        weights = compress(cells.named[reading.sample_weight], kept)
+        data.sample_weights = list(map(_weight, weights, data.rows, strict=True))
     data.multi_label = isinstance(data.labels[0], list)
     data.label_column, data.other_columns = cells.titles[0], cells.other_columns
     if reading.text or reading.label or reading.label_separator or reading.model.text:

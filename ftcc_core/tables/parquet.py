@@ -37,7 +37,7 @@ def read_parquet(stream: Stream, reading: Reading, every_column: bool) -> Iterat
                 for batch in file.iter_batches(size, [group], columns, use_threads=False):
                     yield arrow_rows(unique_titles(batch.schema.names), batch.columns, class_names=names)
                     advance(batch.num_rows)
-    except (MemoryError, DataError):
+    except MemoryError, DataError:
         raise
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         if getattr(error, "errno", None):
@@ -90,7 +90,7 @@ def write_parquet(file: BinaryIO, layout: Layout, batches: Iterable[Batch]) -> N
         for rows, added in batches:
             layout.check(rows)
             arrays = [_own_array(rows, name, kind) for name, kind in own.items()]
-            arrays += map(_array, added.values(), added_kinds)
+            arrays += map(_array, added.values(), added_kinds, strict=True)
             if rows.count:
                 writer.write_batch(pyarrow.RecordBatch.from_arrays(arrays, schema=schema))
 
@@ -107,7 +107,7 @@ def _kind_of(examples: list[Any]) -> Any:
         return plain[kinds.pop()]
     try:
         return pyarrow.array(examples).type
-    except (pyarrow.ArrowException, OverflowError, UnicodeError):
+    except pyarrow.ArrowException, OverflowError, UnicodeError:
         return STRING
 
 

@@ -19,9 +19,7 @@ _MAY_BE_MAIL = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:From |[A-Za-z-]+:)")
 _FASTTEXT_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*__label__[^\s,;|]+[ \t]")
 
 
-def read_rows(
-    path: Path, reading: Reading, labelled: bool = False, every_column: bool = True
-) -> Generator[Rows, None, None]:
+def read_rows(path: Path, reading: Reading, labelled: bool = False, every_column: bool = True) -> Generator[Rows]:
     """The rows of a file, a folder or `-`, as they arrive. The first batch has the columns that are asked for.
 
     Without `every_column`, later batches may lack the columns that `reading` does not use.

@@ -48,7 +48,7 @@ class ModelColumns:
     label_separator: str | None = None
 
     @classmethod
-    def of(cls, saved: Mapping[str, Any] | None) -> "ModelColumns":
+    def of(cls, saved: Mapping[str, Any] | None) -> ModelColumns:
         """A program may have stored anything there, so what has another shape is ignored."""
         saved = saved or {}
         text, label, separator = saved.get("text"), saved.get("label"), saved.get("label_separator")
@@ -77,7 +77,7 @@ class Reading:
     day_first: bool | None = None
     model: ModelColumns = field(default=ModelColumns(), repr=False)
 
-    def for_model(self, columns: Mapping[str, Any] | None) -> "Reading":
+    def for_model(self, columns: Mapping[str, Any] | None) -> Reading:
         """Where no column is named, those that the model was trained on come first."""
         # Numbers name columns only where there is no header.
         is_alike = (columns or {}).get("header", True) == self.header

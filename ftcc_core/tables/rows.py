@@ -43,11 +43,11 @@ class Rows:
     left_out: int = 0
 
     @classmethod
-    def under(cls, titles: Mapping[str, str], columns: Sequence[list[Any]], left_out: int = 0) -> "Rows":
+    def under(cls, titles: Mapping[str, str], columns: Sequence[list[Any]], left_out: int = 0) -> Rows:
         return cls(len(columns[0]), dict(zip(titles, columns, strict=True)), titles, left_out=left_out)
 
     @classmethod
-    def of_records(cls, records: Iterable[dict[str, Any]], uneven: bool) -> Iterator["Rows"]:
+    def of_records(cls, records: Iterable[dict[str, Any]], uneven: bool) -> Iterator[Rows]:
         """Batches of records that each have a `text`. Unless they may be `uneven`, the first sets the columns."""
         names: dict[str, None] = {}
         for batch in bounded_batches(records, lambda record: len(record["text"])):

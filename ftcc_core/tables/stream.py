@@ -38,7 +38,7 @@ class Stream:
         self._encoding, self._started, self._after_return = encoding, False, False
         try:
             b"\0\0\0\0".decode(encoding)
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise OptionError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
         self._decoder = codecs.getincrementaldecoder(encoding)()
         head = file.peek(4)

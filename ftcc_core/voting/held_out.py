@@ -20,12 +20,12 @@ class HeldOut(NamedTuple):
     multi_label: bool
 
     @classmethod
-    def of(cls, corpus: Corpus, sizes: np.ndarray) -> "HeldOut":
+    def of(cls, corpus: Corpus, sizes: np.ndarray) -> HeldOut:
         rows = corpus.held_rows
         weights = np.ones(len(rows)) if corpus.weights is None else corpus.weights[rows]
         return cls(sizes, corpus.truth(rows), weights / weights.mean(), corpus.labels.multi_label)
 
-    def thinned(self) -> "HeldOut":
+    def thinned(self) -> HeldOut:
         """With many classes, fewer texts: enough to fit a few coefficients."""
         step = max(min(self.truth.size // MOST_CELLS, len(self.truth) // FEWEST_TEXTS), 1)
         sizes, truth, weights = (np.ascontiguousarray(part[::step]) for part in self[:3])

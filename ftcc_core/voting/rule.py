@@ -179,7 +179,7 @@ class Rule:
         return asdict(self)
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Rule":
+    def from_state(cls, state: dict[str, Any]) -> Rule:
         seen = None if state["seen"] is None else Seen(**state["seen"])
         fields: dict[str, Any] = {**state, "cascade": Cascade(*state["cascade"]), "seen": seen}
         return cls(**fields)

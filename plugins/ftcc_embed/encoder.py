@@ -26,7 +26,7 @@ PLAIN = str.maketrans(dict(TYPOGRAPHY))
 INPUT_TYPES = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
 
 
-def open_encoder(options: Options, files: Sequence[OutsideFile]) -> "Encoder":
+def open_encoder(options: Options, files: Sequence[OutsideFile]) -> Encoder:
     return _opened(options["model"], tuple(files), options["pooling"], options["tokens"])
 
 

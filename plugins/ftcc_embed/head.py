@@ -52,7 +52,7 @@ class Head(NamedTuple):
         return header + self.biases.astype("<f4").tobytes() + self.centre.astype("<f2").tobytes() + bytes(self.weights)
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Head":
+    def from_bytes(cls, content: bytes) -> Head:
         classes, dimensions, multi_label, unit = HEADER.unpack_from(content)
         if len(content) != HEADER.size + 4 * classes + dimensions * (2 + classes):
             raise ValueError("the dictionary has the wrong length")

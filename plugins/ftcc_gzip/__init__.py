@@ -53,9 +53,9 @@ def prepare(dictionary: bytes, options: Options) -> Any:
     return lambda texts: [8 * len(_finish(primed.copy(), text)) for text in texts]
 
 
-def _primed(dictionary: bytes, options: Options) -> "zlib._Compress":
+def _primed(dictionary: bytes, options: Options) -> zlib._Compress:
     return zlib.compressobj(options["level"], wbits=RAW_DEFLATE, zdict=dictionary[-REACH:])
 
 
-def _finish(compressor: "zlib._Compress", data: bytes) -> bytes:
+def _finish(compressor: zlib._Compress, data: bytes) -> bytes:
     return compressor.compress(data) + compressor.flush()

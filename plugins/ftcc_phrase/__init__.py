@@ -113,7 +113,7 @@ def train_dictionary(samples: list[bytes], max_bytes: int | None, options: Optio
 
 
 @lru_cache(2)
-def _coder(dictionary: bytes) -> "Coder":
+def _coder(dictionary: bytes) -> Coder:
     from ftcc_phrase.coder import Coder
     from ftcc_phrase.dictionary import Dictionary
 

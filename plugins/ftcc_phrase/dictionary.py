@@ -132,7 +132,7 @@ class Dictionary:
         return header + (zlib.compress(body) if deflate else body)
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Dictionary":
+    def from_bytes(cls, content: bytes) -> Dictionary:
         """Checks all that a kernel would trust, and raises `ValueError`."""
         if len(content) < HEADER.size:
             raise ValueError("the dictionary is cut short")

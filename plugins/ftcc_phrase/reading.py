@@ -51,7 +51,7 @@ class Reading(NamedTuple):
         return PACKED.pack(self.table, bytes(self.grams), *self[2:])
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> "Reading":
+    def from_bytes(cls, content: bytes) -> Reading:
         table, grams, *rest = PACKED.unpack(content)
         reading = cls(table, tuple(filter(None, grams)), *rest)
         sane = 0 < table <= characters.NEWEST_TABLE and 0 < max(grams) <= LONGEST_GRAM

@@ -24,7 +24,7 @@ PEERS = ["fasttext", *["fastertext"] * bool(find_spec("fastertext"))]
 
 
 class FasterText(FastText):
-    """Runs the model of a trained `FastText` in Rust. It needs Python 3.12."""
+    """Runs the model of a trained `FastText` in Rust."""
 
     def __init__(self, trained):
         os.environ["RAYON_NUM_THREADS"] = "1"
@@ -66,7 +66,7 @@ def timings(title, names, given):
     for name in names * (TURNS - 1):
         best, (_, first_run) = found[name].speed, cpu_seconds(partial(contestants[name].predict, asked[name]))
         again = speed_of(contestants[name], asked[name], 0.5, first_run)
-        found[name] = replace(found[name], speed=Speed(*map(min, best, again)))
+        found[name] = replace(found[name], speed=Speed(*map(min, best, again, strict=True)))
     for name, timed in found.items():
         batch, single = (1e6 * value for value in timed.speed[:2])
         log(f"{title:16}{name:11}fit {timed.fit_seconds:6.2f} s, batch {batch:.2f} µs, one {single:.1f} µs")

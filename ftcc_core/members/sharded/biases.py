@@ -28,11 +28,11 @@ class Biases(NamedTuple):
     priors: np.ndarray
 
     @classmethod
-    def none(cls, classes: int) -> "Biases":
+    def none(cls, classes: int) -> Biases:
         return cls(np.zeros(classes), np.zeros(classes))
 
     @classmethod
-    def from_layout(cls, layout: dict[str, Any]) -> "Biases":
+    def from_layout(cls, layout: dict[str, Any]) -> Biases:
         return cls(np.array(layout["handicaps"]), np.array(layout["priors"]))
 
     def layout(self) -> dict[str, Any]:

@@ -48,7 +48,7 @@ class Pool:
     """Across all of them, so that a ticket and its unlabelled reply count as one source of a secret."""
 
     @classmethod
-    def of(cls, corpus: Corpus, unlabelled: Sequence[str], words: Sequence[str]) -> "Pool":
+    def of(cls, corpus: Corpus, unlabelled: Sequence[str], words: Sequence[str]) -> Pool:
         names = [name_in_words(str(name)) for name in corpus.names]
         _, spelling, uses = np.unique(names, return_inverse=True, return_counts=True)
         named = np.flatnonzero((uses[spelling] == 1) & (np.array(names) != ""))

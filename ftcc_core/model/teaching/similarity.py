@@ -21,7 +21,7 @@ class Sparse(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def of(cls, rows: np.ndarray, columns: np.ndarray, values: np.ndarray, height: int) -> "Sparse":
+    def of(cls, rows: np.ndarray, columns: np.ndarray, values: np.ndarray, height: int) -> Sparse:
         order = np.argsort(rows, kind="stable")
         bounds = np.r_[0, np.cumsum(np.bincount(rows, minlength=height))]
         return cls(bounds, columns[order].astype(np.int32), values[order].astype(np.float32))

@@ -49,7 +49,7 @@ class Builder:
         """That of the last of the entries that carry all but a negligible share of the evidence."""
         ranked = np.sort(self._worth)[::-1][:MOST_ENTRIES]
         wanted = (1 - NEGLIGIBLE) * self._worth.sum(dtype=np.float64)
-        return float(ranked[min(ranked.cumsum(dtype=np.float64).searchsorted(wanted), len(ranked) - 1)])
+        return float(ranked[min(int(ranked.cumsum(dtype=np.float64).searchsorted(wanted)), len(ranked) - 1)])
 
     def _choose(self, entries: int | None) -> np.ndarray:
         """The start of a text, and the features that are worth most. A pair needs both its parts."""

@@ -45,7 +45,7 @@ class SizeEstimator:
     """The same for one shard's size, about its class's mean."""
 
     @classmethod
-    def fit(cls, samples: Samples, classes: int) -> "SizeEstimator":
+    def fit(cls, samples: Samples, classes: int) -> SizeEstimator:
         """Weighted least squares on the gaps between each text's classes, since only those decide."""
         lengths = samples.lengths[:, None]
         scale = variance_scales(lengths) ** -0.5
@@ -60,7 +60,7 @@ class SizeEstimator:
         return cls(rate, growth, [0.0] * classes, costs, error, spread)
 
     @classmethod
-    def from_state(cls, state: Any, classes: int) -> "SizeEstimator":
+    def from_state(cls, state: Any, classes: int) -> SizeEstimator:
         """Raises `ValueError` for what `fit` cannot have given."""
         match state:
             case [rate, growth, [*biases], [*costs], error, spread]:
@@ -77,7 +77,7 @@ class SizeEstimator:
     def state(self) -> list[Any]:
         return list(astuple(self))
 
-    def for_classes(self, kept: list[int | None]) -> "SizeEstimator":
+    def for_classes(self, kept: list[int | None]) -> SizeEstimator:
         """Its class `i` is this one's class `kept[i]`, or a new one where that is None."""
         return replace(self, biases=[None if source is None else self.biases[source] for source in kept])
 

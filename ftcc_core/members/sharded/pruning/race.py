@@ -36,7 +36,7 @@ class Race(NamedTuple):
     """Whether a text is in the current round."""
 
     @classmethod
-    def at_start(cls, estimates: np.ndarray, live: np.ndarray) -> "Race":
+    def at_start(cls, estimates: np.ndarray, live: np.ndarray) -> Race:
         totals, seen, sizes = np.zeros((3, *live.shape))
         return cls(estimates, totals, seen, sizes, live, np.ones(len(live), bool))
 
