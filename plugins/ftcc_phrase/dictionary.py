@@ -21,7 +21,7 @@ ESCAPE, START = 0, 1
 BASE_STEP, MOST_BASE = 0.5, 127
 SPARSE_WIDTH = 8
 MOST_OPENING, MOST_UNIT = 8, 0.125
-MOST_BYTES = 2_000_000_000
+MOST_BYTES = 2_000_000_000  # Scoring keeps the offset of a row in an int32.
 # Classes, symbols, dense rows, bytes of `chosen`, bits for a unit of saving, `opening`, whether the rest is deflated,
 # and the `Reading`. Format 1 has no `Reading`, and has words' spellings in the place of `chosen`.
 FIRST_HEADER = struct.Struct("<IIIIdd?")

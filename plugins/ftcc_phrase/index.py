@@ -7,10 +7,10 @@ look-up reads one multiplier and one slot and never branches, so the cache misse
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int32, int64, uint32, uint64
+from numpy import int64, uint32, uint64
 
 from ftcc_core import kernel, step
-from ftcc_phrase.machine import Pointer, choose, prefetch
+from ftcc_phrase.machine import Pointer, choose
 from ftcc_phrase.tokens import HALF, MIX
 
 FULLEST = 0.8
@@ -23,7 +23,7 @@ class Index(NamedTuple):
     """Arrays where it is built, and pointers in a kernel."""
 
     slots: Pointer
-    """An entry, then its key."""
+    """An entry above its key."""
     multipliers: Pointer
     shift: int
 
@@ -35,26 +35,24 @@ def _bucket(key: uint32, shift: int) -> int64:
 
 @step
 def _slot(key: uint32, multiplier: uint32, shift: int) -> int64:
-    return 2 * (int64(uint32(key * multiplier)) >> shift)
+    return int64(uint32(key * multiplier)) >> shift
 
 
 @step
-def slot_of(index: Index, key: uint32) -> int32:
+def slot_of(index: Index, key: uint32) -> int64:
     """The one slot where the key can be."""
-    return int32(_slot(key, index.multipliers[_bucket(key, index.shift)], index.shift))
+    return _slot(key, index.multipliers[_bucket(key, index.shift)], index.shift)
 
 
 @step
-def locate(index: Index, keys: Pointer, first: int, end: int, slots: Pointer) -> None:
-    """Finds each key's slot, and starts to load it."""
-    for at in range(first, end):
-        slots[at] = slot = slot_of(index, keys[at])
-        prefetch(index.slots, slot)
+def read(index: Index, slot: int64, key: uint32, otherwise: uint32) -> uint32:
+    content = index.slots[slot]
+    return choose(uint32(content) == key, uint32(content >> HALF), otherwise)
 
 
 @step
-def read(index: Index, slot: int32, key: uint32, otherwise: uint32) -> uint32:
-    return choose(index.slots[slot + 1] == key, index.slots[slot], otherwise)
+def look_up(index: Index, key: uint32, otherwise: uint32) -> uint32:
+    return read(index, slot_of(index, key), key, otherwise)
 
 
 @kernel(_nrt=False, unroll=False, pointers=True)
@@ -85,15 +83,14 @@ def _place(
                 slot = _slot(keys[at], multiplier, index.shift)
                 if index.slots[slot]:
                     break
-                index.slots[slot], index.slots[slot + 1] = entries[at], keys[at]
+                index.slots[slot] = uint64(entries[at]) << HALF | uint64(keys[at])
                 at = links[at]
             if at < 0:
                 index.multipliers[bucket] = multiplier
                 break
             placed = heads[bucket]
             while placed != at:
-                slot = _slot(keys[placed], multiplier, index.shift)
-                index.slots[slot] = index.slots[slot + 1] = 0
+                index.slots[_slot(keys[placed], multiplier, index.shift)] = 0
                 placed = links[placed]
         else:
             return False
@@ -104,7 +101,7 @@ def build_index(keys: np.ndarray, entries: np.ndarray) -> Index:
     """Entries are above 0. The key 0 finds the entry 0 at worst, since an empty slot holds both."""
     bits, keys = int(len(keys) / FULLEST + 8).bit_length(), keys.astype(uint32)
     keys, entries = keys[keys > 0], entries[keys > 0]  # No multiplier could move it.
-    index = Index(np.zeros(2 << bits, uint32), np.zeros(1 << bits - SLOTS_A_BUCKET_BITS, uint32), 32 - bits)
+    index = Index(np.zeros(1 << bits, uint64), np.zeros(1 << bits - SLOTS_A_BUCKET_BITS, uint32), 32 - bits)
     heads, sizes = np.full(len(index.multipliers), -1, np.int32), np.zeros(len(index.multipliers), np.uint8)
     links = np.empty(len(keys), np.int32)
     if _chain(keys, len(keys), index.shift, heads, links, sizes):

@@ -16,6 +16,10 @@ Pointer = Any
 intrinsic: Any = extending.intrinsic
 BLOCK, WHOLE_LANES, FLOAT_LANES = 32, 16, 8
 _INT8, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+# For each byte, eight places: first those of its set bits.
+_SET_BITS = cgutils.make_bytearray(
+    bytes(place for byte in range(256) for place in sorted(range(8), key=lambda bit: ~byte >> bit & 1))
+)
 
 
 class _Vector(types.Type):
@@ -181,14 +185,15 @@ def zero_block(typing: Any) -> Any:
 
 
 @intrinsic
-def between(typing: Any, block: Any, low: Any, high: Any) -> Any:
-    """A mask with a bit for each byte from `low` to `high`."""
+def between(typing: Any, vector: Any, low: Any, high: Any) -> Any:
+    """A mask with a bit for each lane from `low` to `high`, as unsigned integers."""
+    lanes = vector.lanes
 
-    def emit(builder: Any, block: Any, low: Any, high: Any) -> Any:
-        above, span = builder.sub(block, spread(builder, low, BLOCK)), spread(builder, builder.sub(high, low), BLOCK)
-        return builder.zext(builder.bitcast(builder.icmp_unsigned("<=", above, span), ir.IntType(BLOCK)), _INT64)
+    def emit(builder: Any, items: Any, low: Any, high: Any) -> Any:
+        above, span = builder.sub(items, spread(builder, low, lanes)), spread(builder, builder.sub(high, low), lanes)
+        return builder.zext(builder.bitcast(builder.icmp_unsigned("<=", above, span), ir.IntType(lanes)), _INT64)
 
-    return types.int64(_BYTES, types.uint8, types.uint8), _emitting(emit)
+    return types.int64(vector, vector.item, vector.item), _emitting(emit)
 
 
 @intrinsic
@@ -264,3 +269,26 @@ def add_widened(typing: Any, total: Any, lanes: Any) -> Any:
         return builder.add(sums, builder.sext(lanes, sums.type))
 
     return _WHOLES(_WHOLES, _SHORTS), _emitting(emit)
+
+
+@intrinsic
+def append_places(typing: Any, places: Any, count: Any, mask: Any, first: Any) -> Any:
+    """Appends `first` plus the place of each set bit among the mask's lowest `WHOLE_LANES`. Returns the new `count`.
+
+    A plain loop is slow either way: a branch on each bit is mispredicted, and on many hosts a load waits until the
+    address of each earlier store is known.
+    """
+
+    def emit(builder: Any, places: Any, count: Any, mask: Any, first: Any) -> Any:
+        table = cgutils.global_constant(builder, builder.module.get_unique_name("set_bits"), _SET_BITS)
+        table = builder.bitcast(table, cgutils.voidptr_t)
+        for shift in range(0, WHOLE_LANES, 8):
+            byte = builder.and_(builder.lshr(mask, _INT64(shift)), _INT64(255))
+            found = builder.load(_vector_at(builder, table, builder.mul(byte, _INT64(8)), 8), align=1)
+            start = spread(builder, builder.add(first, _INT32(shift)), 8)
+            lanes = builder.add(builder.zext(found, start.type), start)
+            builder.store(lanes, _vector_at(builder, places, count, 8), align=1)
+            count = builder.add(count, builder.ctpop(byte))
+        return count
+
+    return types.int64(places, types.int64, types.int64, types.int32), _emitting(emit)

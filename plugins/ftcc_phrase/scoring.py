@@ -10,7 +10,7 @@ from numpy import float64, int8, int16, int32, int64, uint8, uint32, uint64
 
 from ftcc_core import kernel, pointer, step, string_at
 from ftcc_phrase.dictionary import BASE_STEP, SPARSE_WIDTH, SYMBOL_BITS
-from ftcc_phrase.index import Index, locate, read, slot_of
+from ftcc_phrase.index import Index, look_up, read, slot_of
 from ftcc_phrase.machine import (
     BLOCK,
     WHOLE_LANES,
@@ -19,6 +19,8 @@ from ftcc_phrase.machine import (
     add_scaled,
     add_widened,
     allocate,
+    append_places,
+    between,
     choose,
     lanes_of,
     load_lanes,
@@ -72,7 +74,17 @@ BATCH_LETTERS, BATCH_TEXTS = 2048, 255
 
 @step
 def _index_at(tables: Pointer, first: int) -> Index:
-    return Index(pointer(tables[first], uint32), pointer(tables[first + 1], uint32), tables[first + 2])
+    return Index(pointer(tables[first], uint64), pointer(tables[first + 1], uint32), tables[first + 2])
+
+
+@step
+def _list_places(items: Pointer, first: int, end: int, low: int, places: Pointer) -> int:
+    """Lists where the items are at least `low`, which is above 0. Returns how many are."""
+    count = 0
+    store(items, end, lanes_of(int32(0)))
+    for at in range(first, end, WHOLE_LANES):
+        count = append_places(places, count, between(load_lanes(items, at), low, -1), at)
+    return count
 
 
 @step
@@ -82,9 +94,8 @@ def _look_up_words(tables: Pointer, tokens: int, work: Work) -> None:
     starts, keys, entries = work.starts, work.keys, work.entries
     for token in range(tokens):
         keys[token] = bare_key(work, int64(starts[token]), int64(starts[token + 1]))
-    locate(index, keys, 0, tokens, work.rows)
     for token in range(tokens):
-        entries[token] = read(index, work.rows[token], keys[token], escape)
+        entries[token] = look_up(index, keys[token], escape)
 
 
 @step
@@ -97,17 +108,14 @@ def _mark_starts(tables: Pointer, texts: int, work: Work) -> None:
 def _settle_doubts(tables: Pointer, tokens: int, work: Work) -> None:
     """Seeks the words that have variants as they are written, and lists the unknown words."""
     index, escape, cased = _index_at(tables, WORDS), uint32(tables[ESCAPE_ENTRY]), tables[CASED]
-    doubts = unknown = 0
-    for token in range(tokens):
-        work.unknown[doubts] = token
-        doubts += work.entries[token] >= IN_DOUBT
-    for doubt in range(doubts):
+    unknown = 0
+    for doubt in range(_list_places(work.entries, 0, tokens, IN_DOUBT, work.unknown)):
         token = int(work.unknown[doubt])
         entry = uint32(work.entries[token] - IN_DOUBT)
         if cased or entry != escape:
             start, end = int64(work.starts[token]), int64(work.starts[token + 1])
             key = uint32(exact_key(work, start, end, uint64(work.keys[token]), uint64(tables[DETAILS])))
-            entry = uint32(read(index, slot_of(index, key), key, escape if cased else entry) & IN_DOUBT - 1)
+            entry = uint32(look_up(index, key, escape if cased else entry) & IN_DOUBT - 1)
         work.entries[token], work.unknown[unknown] = entry, token
         unknown += entry == escape
     work.unknown[unknown] = tokens
@@ -116,13 +124,15 @@ def _settle_doubts(tables: Pointer, tokens: int, work: Work) -> None:
 @step
 def _look_up_pairs(tables: Pointer, tokens: int, work: Work) -> None:
     """Puts a pair in the place of its second part."""
-    index, keys, entries, slots = _index_at(tables, PAIRS), work.keys, work.entries, work.rows
+    index, keys, entries = _index_at(tables, PAIRS), work.keys, work.entries
     for token in range(0, tokens, WHOLE_LANES):
         first = add_scaled(lanes_of(int32(0)), load_lanes(entries, token), FIRST_FACTOR)
         store(keys, token, add_scaled(first, load_lanes(entries, token + 1), SECOND_FACTOR))
-    locate(index, keys, 0, tokens - 1, slots)
+    for token in range(tokens - 1):  # Pairs repeat far less than words, so their slots are seldom in the cache.
+        work.rows[token] = slot = slot_of(index, keys[token])
+        prefetch(index.slots, slot)
     for token in range(tokens - 1):
-        entries[token + 1] = read(index, slots[token], keys[token], entries[token + 1])
+        entries[token + 1] = read(index, int64(work.rows[token]), keys[token], entries[token + 1])
 
 
 @step
@@ -190,14 +200,15 @@ def _list_grams(tables: Pointer, filled: int, count: int, work: Work) -> int:
 @step
 def _look_up_grams(tables: Pointer, first: int, end: int, work: Work) -> int:
     """Leaves the known n-grams' entries in the list, with their words' emphasis. Returns their number."""
-    index, emphasis, known = _index_at(tables, GRAMS), pointer(tables[EMPHASIS], int8), 0
-    locate(index, work.keys, first, end, work.rows)
+    index, emphasis = _index_at(tables, GRAMS), pointer(tables[EMPHASIS], int8)
     for at in range(first, end):
-        entry, position = read(index, work.rows[at], work.keys[at], uint32(0)), work.positions[at]
-        work.keys[first + known], work.positions[first + known] = entry, position
-        known += entry != 0
+        work.keys[at] = look_up(index, work.keys[at], uint32(0))
+    known = _list_places(work.keys, first, end, 1, work.rows)
     for at in range(first, first + known):
-        work.weights[at] = emphasis[min(int64(work.positions[at]), LAST_POSITION)]
+        place = work.rows[at - first]
+        entry, position = work.keys[place], work.positions[place]
+        work.keys[at], work.positions[at] = entry, position
+        work.weights[at] = emphasis[min(int64(position), LAST_POSITION)]
     return known
 
 
@@ -210,11 +221,12 @@ def _list_tokens(tables: Pointer, first: int, last: int, work: Work) -> None:
 
 @step
 def _drop_repeats(tables: Pointer, end: int, stamp: uint8, work: Work) -> int64:
-    """Lists each entry's symbol, with the weight 0 if it is a repeat. Returns the sum of the base lengths."""
+    """Lists each entry's row, with the weight 0 if it is a repeat. Returns the sum of the base lengths."""
     base, dense, classes = int64(0), pointer(tables[DENSE], int8), tables[CLASSES]
     for at in range(end):
         entry = int64(work.keys[at])
-        work.rows[at] = symbol = entry & SYMBOL
+        symbol = entry & SYMBOL
+        work.rows[at] = symbol * classes
         prefetch(dense, symbol * classes)
         work.weights[at] = choose(work.stamps[symbol] == stamp, int32(0), work.weights[at])
         work.stamps[symbol] = stamp
@@ -227,9 +239,9 @@ def _add_sparse(tables: Pointer, end: int, work: Work) -> int:
     """Adds the rare symbols' savings, and leaves only the others in the list. Returns where that ends."""
     sparse, dense_rows, kept = pointer(tables[SPARSE], uint32), tables[DENSE_ROWS], 0
     for at in range(end):
-        row, weight = work.rows[at], work.weights[at]
+        row, weight = work.keys[at] & SYMBOL, work.weights[at]
         if row < dense_rows:
-            work.rows[kept], work.weights[kept] = row, weight
+            work.rows[kept], work.weights[kept] = work.rows[at], weight
             kept += 1
         else:
             for item in range((row - dense_rows) * SPARSE_WIDTH, (row - dense_rows + 1) * SPARSE_WIDTH):
@@ -251,7 +263,7 @@ def _add_savings(tables: Pointer, end: int, work: Work) -> None:
         for column in range(0, classes, WHOLE_LANES):
             total = lanes_of(int16(0))
             for at in range(first, last):
-                total = add_narrow(total, dense, work.rows[at] * classes + column, int16(work.weights[at]))
+                total = add_narrow(total, dense, work.rows[at] + column, int16(work.weights[at]))
             store(work.totals, column, add_widened(load_lanes(work.totals, column), total))
         first = last
 
@@ -261,7 +273,8 @@ def _write_parse(tokens: int, end: int, work: Work, parse: Pointer) -> None:
     """The numbers of tokens and of all symbols; then each symbol, with a token's start or an n-gram's position."""
     parse[0], parse[1] = tokens, end
     for at in range(end):
-        parse[2 * at + 2], parse[2 * at + 3] = work.rows[at], work.starts[at] if at < tokens else work.positions[at]
+        parse[2 * at + 2] = work.keys[at] & SYMBOL
+        parse[2 * at + 3] = work.starts[at] if at < tokens else work.positions[at]
 
 
 @step

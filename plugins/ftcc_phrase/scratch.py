@@ -36,7 +36,7 @@ class Work(NamedTuple):
     positions: Annotated[Pointer, int32, PARSE, 1]
     """The position of each n-gram in `keys`."""
     rows: Annotated[Pointer, int32, PARSE, 1]
-    """One text's symbols."""
+    """Slots and places during look-ups. Later, where each of one text's symbols has its dense savings."""
     weights: Annotated[Pointer, int32, PARSE, 1]
     totals: Annotated[Pointer, int32, CLASSES, 1]
     stamps: Annotated[Pointer, uint8, DICTIONARY, 1]

@@ -5,7 +5,7 @@ byte that is no space, with any tail bytes after it. Saved dictionaries depend o
 """
 
 import numpy as np
-from numpy import int32, int64, uint8, uint64
+from numpy import int64, uint8, uint64
 
 from ftcc_core import pointer, step
 from ftcc_phrase import characters
@@ -24,17 +24,15 @@ from ftcc_phrase.machine import (
     BLOCK,
     WHOLE_LANES,
     Pointer,
-    add_scaled,
     add_where,
+    append_places,
     between,
     copy_bytes,
     count_bits,
     keep_where,
-    lanes_of,
     load_block,
     load_characters,
     load_eight,
-    load_lanes,
     lowest_bit,
     store,
     store_eight,
@@ -55,8 +53,6 @@ MOST_LEADING = 6
 # Set in the top byte of a shape, so that it differs from an n-gram.
 LEADING_TAG, CASE_TAG, LENGTH_TAG = (uint64(tag << 56) for tag in (1, 2, 3))
 
-_SET_BITS = np.argsort(~np.unpackbits(np.arange(256, dtype=uint8)[:, None], axis=1, bitorder="little"), kind="stable")
-_SET_BITS = np.append(_SET_BITS, [0] * WHOLE_LANES).astype(np.int8)
 _FIRST_BYTES = np.tri(17, 16, -1, np.uint8).ravel() * uint8(255)
 _row_of = step(characters.row_of)
 
@@ -177,11 +173,8 @@ def find_starts(work: Work, end: int) -> int:
         begins = between(block, TEXT_START, 255) & ~(in_word & (in_word << 1 | carry))
         begins |= between(block, ord("A"), ord("Z"))
         carry, work.blocks[first >> 5] = in_word >> BLOCK - 1, tokens << BLOCK | begins
-        for shift in range(0, BLOCK, 8):
-            eight = begins >> shift & 255
-            places = add_scaled(lanes_of(int32(first + shift)), load_lanes(_SET_BITS, 8 * eight), 1)
-            store(work.starts, tokens, places)
-            tokens += count_bits(eight)
+        tokens = append_places(work.starts, tokens, begins, first)
+        tokens = append_places(work.starts, tokens, begins >> WHOLE_LANES, first + WHOLE_LANES)
     work.starts[tokens] = end
     return tokens
 
