@@ -213,6 +213,9 @@ def test_it_says_before_it_downloads_and_then_works_offline(model, snapshot, tmp
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
             requests.append(self.path)
+            if "/resolve/" not in self.path:
+                self.send_error(404)
+                return b""
             content = (snapshot / self.path.split("/", 5)[5]).read_bytes()
             self.send_response(200)
             self.send_header("X-Repo-Commit", snapshot.name)
@@ -229,6 +232,7 @@ def test_it_says_before_it_downloads_and_then_works_offline(model, snapshot, tmp
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         settings = {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HOME": str(tmp_path), "NO_PROXY": "127.0.0.1"}
         settings["HF_ENDPOINT"] = f"http://127.0.0.1:{hub.server_port}"
+        settings["HF_HUB_ETAG_TIMEOUT"] = "30"  # The client overflows on a very long one, which a mirror may ask for.
 
         def predict(offline):
             command = [sys.executable, "-m", "ftcc_core", "predict", "model.ftcc", "-t", "refund me"]
