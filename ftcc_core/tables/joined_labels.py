@@ -4,10 +4,10 @@
 whole label, or at different positions in different labels.
 """
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 # These are common within one name, so it takes more evidence to call one a separator.
@@ -43,7 +43,8 @@ def _separators(labels: list[str], alone: set[str]) -> list[str]:
         between.update(label[end:start] for end in ends[-3:] for start in starts[:3] if end <= start)
     found = [text for counts in (symbols, between) for text, _ in counts.most_common(_MOST_SEPARATORS)]
     found += [text[0] for text in found if len(text) > 1 and not text[0].isalnum()]
-    prefix = os.path.commonprefix(labels)  # noqa: RUF071 (they are not paths)
+    places = map(set, zip(*labels, strict=False))
+    prefix = "".join(letter for (letter,) in takewhile(lambda letters: len(letters) == 1, places))
     found += [prefix] * any(prefix in label[1:] for label in labels if prefix)
     return list(dict.fromkeys(text if re.search(r"[^\W_]", text) else text.strip() or text for text in found))
 
