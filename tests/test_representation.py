@@ -96,8 +96,10 @@ def test_state_survives_json_and_junk_is_refused():
         ("<style>.a,#b{display:none}@media print{.c{display:none}}</style><p class='x a'>ad<p class=c>seen", "seen"),
         ("<blockquote>seen</blockquote>&gt; too <a href='", "seen > too"),
         ("<div>" * 50_000 + "seen" + "</p>" * 50_000 + "<a " * 50_000, "seen"),
+        ("<style>.a{font-size:0}.b{font-size:9px}</style><p class=a>ad<b class=b>seen", "seen"),
+        ("<style>#a{height:0}#a{overflow:hidden}#a{font-size:9px}</style><p id=a>ad<p>seen", "seen"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_html_gives_what_a_browser_shows(markup, shown):
     assert representation(strip_html="true").apply([markup]) == [shown]

@@ -22,6 +22,7 @@ _COLLAPSED = re.compile(rf"(?i)(?<![\w-])(?:max-)?(?:height|width)\s*:\s*{_ZERO}
 _CLIPPED = re.compile(r"(?i)overflow\s*:\s*hidden")
 _VISIBILITY = re.compile(r"(?i)(?<![\w-])visibility\s*:\s*(\w+)")
 _FONT_SIZE = re.compile(rf"(?i)(?<![\w-])font-size\s*:\s*({_ZERO})?")
+_HIDING = _REMOVED, _COLLAPSED, _CLIPPED, _VISIBILITY, _FONT_SIZE
 _CSS_PIECE = re.compile(r"([^{}]*+)([{}]|\Z)")
 _SIMPLE_SELECTOR = re.compile(r"[.#][\w-]+")
 
@@ -39,7 +40,7 @@ class _Reader(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.open, self.counts = [_Element()], Counter[str]()
-        self.styles: dict[str, str] = {}
+        self.styles: dict[str, dict[re.Pattern[str], str]] = {}
         self.lines: list[list[str]] = [[]]
         self.quoted_lines: set[int] = set()
 
@@ -48,7 +49,8 @@ class _Reader(HTMLParser):
             self.handle_endtag(self.open[-1].tag)
         parent, given = self.open[-1], {name: value or "" for name, value in attrs}
         selectors = [f"#{given.get('id')}", *(f".{name}" for name in given.get("class", "").split())]
-        style = ";".join([given.get("style", ""), *(self.styles.get(selector, "") for selector in selectors)])
+        rules = (rule for selector in selectors for rule in self.styles.get(selector, {}).values())
+        style = ";".join([given.get("style", ""), *rules])
         visibility, size = _VISIBILITY.search(style), _FONT_SIZE.search(style)
         unseen = _REMOVED.search(style) or (_COLLAPSED.search(style) and _CLIPPED.search(style))
         element = _Element(
@@ -95,9 +97,10 @@ class _Reader(HTMLParser):
                 depth, selectors = depth + 1, text
             elif brace:
                 depth = max(depth - 1, 0)
-                if not depth and (hiding := _REMOVED.search(text) or _VISIBILITY.search(text)):
+                if not depth and (hiding := {kind: found[0] for kind in _HIDING if (found := kind.search(text))}):
                     names = map(str.strip, selectors.replace("<!--", "").rpartition("*/")[2].split(","))
-                    self.styles |= dict.fromkeys(filter(_SIMPLE_SELECTOR.fullmatch, names), hiding[0])
+                    for name in filter(_SIMPLE_SELECTOR.fullmatch, names):
+                        self.styles.setdefault(name, {}).update(hiding)
 
     def parse_marked_section(self, i: int, report: object = True) -> int:
         """Browsers take `<![...>` for a comment. Some versions of Python raise."""
