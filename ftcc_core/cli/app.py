@@ -23,17 +23,24 @@ _ORDER = (
     "demo train predict evaluate explain audit suggest update info compare drift distill tune bench plugins compile"
 )
 COMMANDS = [name for name in _ORDER.split() if find_spec(f"ftcc_core.cli.{name}")]
+_MAY_BE_EMPTY = {"TEXT", "LABEL", "SEPARATOR"}
 
 
 class _Command(TyperCommand):
-    """Refuses an option that is given twice, of which only the last would count."""
+    """Refuses an option that is given twice, and an empty value, as an unset shell variable leaves."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:
-            for option, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            parsed: Any = self.make_parser(ctx).parse_args(list(args))
+            values, _, given = parsed
+            for option, count in Counter(given).items():
+                value = values.get(option.name)
+                is_empty = "" in (value if isinstance(value, list | tuple) else [value])
+                if is_empty and option.metavar not in _MAY_BE_EMPTY:
+                    ctx.fail(f"{option.get_error_hint()} is empty. Give it a value.")
                 is_switch = getattr(option, "is_flag", False) and not option.secondary_opts
                 if count > 1 and not option.multiple and not is_switch:
-                    ctx.fail(f"{'/'.join(option.opts + option.secondary_opts)} is given {count} times. Give it once.")
+                    ctx.fail(f"{'/'.join(option.opts + option.secondary_opts)} is given {count} times. Keep one.")
         return super().parse_args(ctx, args)
 
 
@@ -70,6 +77,16 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     return app
 
 
+def _usage_message(error: Any) -> str:
+    """pydantic, which Typer checks values with, says "Input" for the value. Users would take that for their file."""
+    message = " ".join(error.format_message().split()).replace(": Value error, ", ": ")
+    if hasattr(error.__cause__, "errors"):
+        value = error.__cause__.errors()[0]["input"]
+        message = message.partition(", unable to parse")[0].replace(": Input should", f": {value!r} should")
+    command = error.ctx.command_path if getattr(error, "ctx", None) else "ftcc"
+    return f"{message}{'' if message[-1:] in '.?' else '.'} See `{command} --help`."
+
+
 def run(arguments: Sequence[str]) -> int:
     """Runs one command line and returns its exit code."""
     # Importing only the command that is asked for keeps the start short.
@@ -80,8 +97,7 @@ def run(arguments: Sequence[str]) -> int:
         sys.stdout.flush()
         return code if isinstance(code, int) else 0
     except typer.TyperException as error:
-        message = " ".join(error.format_message().split())
-        say(f"Error: {message}{'' if message[-1:] in '.?' else '.'} See `{' '.join(['ftcc', *asked])} --help`.")
+        say(f"Error: {_usage_message(error)}")
         return error.exit_code
     except (FtccError, OSError, MemoryError) as error:
         if isinstance(error, OSError) and is_closed_pipe(error):

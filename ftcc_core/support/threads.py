@@ -24,7 +24,7 @@ def core_count(n_jobs: int | None) -> int:
     if n_jobs is None or n_jobs == 1:
         return 1
     if not isinstance(n_jobs, int | np.integer) or n_jobs == 0:
-        raise OptionError(f"n_jobs is {n_jobs!r}. Give a number of threads, or -1 for all cores.")
+        raise OptionError(f"n_jobs (--jobs) is {n_jobs!r}. Give a number of threads, or -1 for all cores.")
     cores = os.process_cpu_count() or 1
     return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
 
