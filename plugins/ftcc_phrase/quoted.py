@@ -48,7 +48,7 @@ def discount_quotes(
     if not any(split_quote(text)[1] for text in texts):
         return
     own, quotes = zip(*map(split_quote, texts), strict=True)
-    facts, writers = words.facts, read_words(own, order, groups, reading)[1]
+    facts, writers = words.facts, read_words(own, order, groups, reading, only_words=True)[1]
     codes = np.flatnonzero((facts.groups_needed > 0) & ~words.is_secret)
     wrote = _by_key(words.keys[codes], writers, writers.facts.groups)
     stream, quoted = read_words(quotes, order, groups, reading)

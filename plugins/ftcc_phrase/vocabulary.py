@@ -153,8 +153,13 @@ def _read(
     return text, known, tokens, grams
 
 
-def read_words(texts: Sequence[str], order: np.ndarray, groups: np.ndarray, reading: Reading) -> tuple[Stream, Words]:
-    """Reads the texts in `order`, in which they have the `groups`. The arrays grow as the vocabulary does."""
+def read_words(
+    texts: Sequence[str], order: np.ndarray, groups: np.ndarray, reading: Reading, only_words: bool = False
+) -> tuple[Stream, Words]:
+    """Reads the texts in `order`, in which they have the `groups`. The arrays grow as the vocabulary does.
+
+    With `only_words` the stream is left unwritten, and so takes no memory.
+    """
     held, settings = strings(texts), reading.for_kernels()
     stream, symbols = Stream(len(order), sum(map(len, texts)) + len(order)), np.empty(BATCH_TOKENS, np.uint32)
     table, grams = table_for(1 << 14), np.empty(1 << 18, np.uint32)
@@ -167,7 +172,8 @@ def read_words(texts: Sequence[str], order: np.ndarray, groups: np.ndarray, read
         )
         if text < 0:
             raise MemoryError("There is too little memory to parse so long a text.")
-        stream.write(slice(first, text), symbols[: stream.bounds[text] - stream.bounds[first]])
+        if not only_words:
+            stream.write(slice(first, text), symbols[: stream.bounds[text] - stream.bounds[first]])
         gram_count = int(facts.end[known - 1])
         if text == len(order):
             keys = table.keys[:known].astype(np.uint32)
