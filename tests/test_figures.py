@@ -22,3 +22,8 @@ def test_rare_classes_are_chosen_too(shared):
 @pytest.mark.parametrize(("name", "least"), [("wisesight", 0.71), ("dga_domains", 0.85), ("goemotions", 0.56)])
 def test_fit_adapts_to_noisy_labels_and_short_strings(shared, name, least):
     assert evaluate(Classifier().fit(*shared(name, "train")), *shared(name, "test")).micro_f1 >= least
+
+
+def test_no_member_runs_for_a_negligible_weight(shared):
+    model = Classifier(["phrase", "zstd", "brotli", "lz4", "gzip"], n_jobs=2).fit(*shared("ag_news", "train"))
+    assert [member for member in model.info()["members"] if 0 < member["weight"] < 0.01] == []

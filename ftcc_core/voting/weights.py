@@ -72,5 +72,7 @@ def learned_vote(scores: np.ndarray, held: HeldOut, counts: np.ndarray, costs: n
             without = fitted(others)
             gain = Gain.of(without.losses - vote.losses)
             may_help = gain.mean > gain.error or gain.mean + 2 * gain.error > WORTHWHILE_GAIN
-            vote = vote if may_help and not is_useless(member) else without
+            # The gain of a member that the fit has all but silenced is tiny, and so is its error.
+            is_heard = vote.weights[member] > LEAST_SCALE
+            vote = vote if is_heard and may_help and not is_useless(member) else without
     return vote
