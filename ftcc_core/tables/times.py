@@ -10,8 +10,9 @@ from unicodedata import normalize
 
 from ftcc_core.errors import DataError
 
+_TIME = r"\D*\d\d?(?:(?:[:.h+]| [+-])\d+)*+(?!\d)"
 # Dates in digits that do not start with a whole year. A weekday or a time may come first.
-_SEPARATED = re.compile(r"(?:\D*\d\d?:[\d:]++)?\D*(?P<date>(\d\d?)([./ -]) ?(\d\d?)\3 ?(\d{4}|\d\d))(?![\d:])")
+_SEPARATED = re.compile(rf"(?:{_TIME})??\D*(?P<date>(\d\d?)([./ -]) ?(\d\d?)\3 ?(\d{{4}}|\d\d))(?![\d:])")
 _PACKED = re.compile(r"(?P<date>(\d\d?)()(\d\d)((?:19|20)\d\d)(?:\.0)?)(?![\d.])")  # pandas may add the .0.
 _PACKED_SHORT = re.compile(r"(?P<date>(\d\d?)()(\d\d)(\d\d))(?![\d.])")
 # Where the year, the month and the day stand in such a date.
